@@ -1,0 +1,127 @@
+"""``bms``: from a table to a posterior over linear models."""
+
+import time
+from collections.abc import Hashable, Iterable, Mapping
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bmavs.arguments import flag, positions
+from bmavs.data.design import build_design
+from bmavs.data.table import clean_table
+from bmavs.posterior.fitted import Posterior
+from bmavs.priors.g import GPrior, g_prior
+from bmavs.priors.models import ModelPrior, model_prior
+from bmavs.records import Problem
+from bmavs.result import BMAResult
+from bmavs.samplers.dispatch import compute_posterior
+from bmavs.samplers.settings import check_settings
+
+
+def bms(
+    data: pd.DataFrame | ArrayLike,
+    *,
+    response: Hashable | None = None,
+    g: str | float | GPrior = "UIP",
+    mprior: str | ModelPrior = "random",
+    mprior_size: ArrayLike | Mapping[Hashable, float] | None = None,
+    fixed_reg: Hashable | Iterable[Hashable] | None = None,
+    mcmc: str = "auto",
+    burn: float | None = None,
+    iter: float | None = None,
+    tol: float | None = None,
+    nmodel: int = 500,
+    start_value: int | str | Iterable[Hashable] | None = None,
+    chains: int | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    user_int: bool = False,
+) -> BMAResult:
+    """Average over the linear regressions on every subset of the regressors.
+
+    Each model has an intercept, at most n - 3 regressors, flat priors on the intercept and on
+    log sigma, and Zellner's g-prior on its slopes. Its Bayes factor against the null model is
+    ``(1 + g)^((n - 1 - k) / 2) * (1 + g (1 - R^2))^(-(n - 1) / 2)`` (Fernandez, Ley and Steel
+    2001). The priors and their defaults are those of R's BMS.
+
+    Parameters
+    ----------
+    data : DataFrame or 2-D array
+        The response and the regressors. An array's columns are named ``y``, ``x1``, ``x2``...
+        Rows with missing values are dropped, with a warning.
+    response : column name, optional
+        By default, the first column.
+    g : str, float or GPrior
+        A number, ``"UIP"``, ``"BRIC"``, ``"RIC"``, ``"HQ"``, ``"EBL"``, ``"hyper=UIP"``,
+        ``"hyper=BRIC"``, or ``"hyper=a"`` with 2 < a <= 4.
+    mprior : str or ModelPrior
+        ``"random"``, ``"fixed"``, ``"uniform"``, ``"customk"`` or ``"pip"``.
+    mprior_size : float, sequence or mapping, optional
+        The prior mean size for ``"random"`` and ``"fixed"`` (default K / 2), the K + 1 weights
+        of ``"customk"``, or the K probabilities of ``"pip"``.
+    fixed_reg : name or names, optional
+        Regressors that every model holds.
+    mcmc : str
+        ``"auto"`` takes ``"enumerate"`` if that needs under about a second, and otherwise
+        ``"scan"``, the fastest sampler. ``"bd"`` and ``"rev.jump"`` are R's samplers.
+    burn, iter : int, optional
+        Draws to discard and to keep, in total over the chains. A draw is one proposal. Without
+        ``iter``, sampling goes on until ``tol`` is met.
+    tol : float, optional
+        The Monte Carlo standard error wanted of every PIP. The default is 0.005.
+    nmodel : int
+        How many of the best models to store.
+    start_value : int, names or 0/1 vector, optional
+        Where the chains start: that many random regressors, or that model. By default the
+        starts are dispersed.
+    chains : int, optional
+        The default is 8.
+    seed : int, optional
+        Fixes the result, for any ``n_jobs``. Without it one is drawn, and kept as ``fit.seed``.
+    n_jobs : int, optional
+        Threads to use. By default, one for each core.
+    progress : bool
+        Show a progress bar if the run takes more than two seconds.
+    user_int : bool
+        Print the fit when it is done.
+
+    Returns
+    -------
+    BMAResult
+
+    Examples
+    --------
+    >>> import bmavs
+    >>> fit = bmavs.bms(bmavs.datasets.fls(), g="BRIC", mprior="uniform", seed=1)
+    >>> fit.coef()["PIP"].head(2).round(2)
+    GDP60        1.00
+    Confucian    0.99
+    Name: PIP, dtype: float64
+    """
+    started = time.perf_counter()
+    prior_on_g, prior_on_models = g_prior(g), model_prior(mprior, mprior_size)
+    show = flag("user_int", user_int)
+    design = build_design(clean_table(data, response))
+    fixed = positions("fixed_reg", [] if fixed_reg is None else fixed_reg, design.names)
+    problem = Problem(
+        design, prior_on_g.tabulate(design), prior_on_models.tabulate(design.names, fixed)
+    )
+    settings = check_settings(
+        design.names,
+        mcmc=mcmc,
+        burn=burn,
+        iter=iter,
+        tol=tol,
+        nmodel=nmodel,
+        start_value=start_value,
+        chains=chains,
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
+    )
+    posterior = Posterior(problem, compute_posterior(problem, settings))
+    fit = BMAResult(posterior, time.perf_counter() - started)
+    if show:
+        print(fit)
+    return fit

@@ -1,0 +1,81 @@
+"""Checks of single arguments, whose errors say what would be valid."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from numbers import Real
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from bmavs.errors import InputError, quoted, suggestion
+from bmavs.records import Floats, Integers
+
+Choice = TypeVar("Choice")
+
+
+def is_number(value: object) -> bool:
+    """Whether a value is a real number. True and False are not."""
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def number(argument: str, value: object, above: float, below: float = math.inf) -> float:
+    """A number strictly between two bounds."""
+    if is_number(value) and isinstance(value, Real) and above < float(value) < below:
+        return float(value)
+    limit = f" and below {below:g}" if below < math.inf else ""
+    raise InputError(f"{argument} must be a number above {above:g}{limit}, not {value!r}.")
+
+
+def whole_number(argument: str, value: object, least: int, most: int = 10**18) -> int:
+    """A count, which may be written as a float such as 1e6."""
+    if is_number(value) and isinstance(value, Real) and least <= value <= most and value % 1 == 0:  # type: ignore[operator]
+        return math.floor(value)
+    limit = f"from {least} to {most:,}" if most < 10**18 else f"of at least {least}"
+    raise InputError(f"{argument} must be a whole number {limit}, not {value!r}.")
+
+
+def flag(argument: str, value: object) -> bool:
+    """True or False, and nothing that merely behaves like them, such as "FALSE"."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise InputError(f"{argument} must be True or False, not {value!r}.")
+
+
+def numbers(argument: str, values: object) -> Floats:
+    """A flat sequence of finite numbers, as a new array."""
+    array = np.array(values, dtype=object)
+    if array.ndim != 1 or not all(is_number(value) and math.isfinite(value) for value in array):
+        raise InputError(f"{argument} must be a list of finite numbers, not {values!r}.")
+    return array.astype(float)
+
+
+def choice(argument: str, value: object, options: Mapping[str, Choice], also: str = "") -> Choice:
+    """Look up an option's name, in any letter case."""
+    for name, option in options.items():
+        if isinstance(value, str) and value.strip().lower() == name.lower():
+            return option
+    valid = ", ".join(repr(name) for name in options) + also
+    raise InputError(f"{argument}={value!r} is not known.{suggestion(value, options)} Use {valid}.")
+
+
+def positions(argument: str, given: object, names: pd.Index, kind: str = "regressor") -> Integers:
+    """Where one name, or each of several, stands among the names."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    if several and isinstance(given, tuple) and given in names:
+        several = False
+    found = []
+    for name in given if several and isinstance(given, Iterable) else [given]:
+        if isinstance(name, Hashable) and not isinstance(name, bool | np.bool_) and name in names:
+            found.append(names.get_loc(name))
+        elif is_number(name):
+            raise InputError(
+                f"{argument} takes names, not positions such as {name}, because R counts from 1 "
+                f"and Python from 0. The {kind}s are {quoted(names)}."
+            )
+        else:
+            raise InputError(
+                f"{argument}: {name!r} is not a {kind}.{suggestion(name, names)} "
+                f"The {kind}s are {quoted(names)}."
+            )
+    return np.array(list(dict.fromkeys(found)), dtype=np.int64)

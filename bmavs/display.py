@@ -1,0 +1,81 @@
+"""How a fit shows itself in a terminal and in a notebook."""
+
+import html
+from typing import Any
+
+import pandas as pd
+
+from bmavs.errors import abridged
+from bmavs.posterior.fitted import Posterior
+from bmavs.records import INCLUDED, GKind
+
+_MAX_ROWS = 60
+_FORMATS: Any = {
+    "PIP": "{:.4f}".format,
+    "Post Mean": "{:#.4g}".format,
+    "Post SD": "{:#.4g}".format,
+    "Cond.Pos.Sign": "{:.4f}".format,
+}
+
+
+def as_text(posterior: Posterior, coef: pd.DataFrame) -> str:
+    """A title, what was fitted and how, and the leading rows of the coefficient table."""
+    facts = "\n".join(f"{label:<13}{text}" for label, text in _facts(posterior).items())
+    table = coef.head(_MAX_ROWS).to_string(formatters=_FORMATS)
+    return "\n\n".join(filter(None, [_title(posterior), facts, table, _omitted(coef)]))
+
+
+def as_html(posterior: Posterior, coef: pd.DataFrame) -> str:
+    """The same for a notebook. The two class names keep MathJax away from dollar signs."""
+    facts = "<br>".join(
+        f"<b>{label}:</b> {html.escape(text)}" for label, text in _facts(posterior).items()
+    )
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore">'
+        f"<p><b>{html.escape(_title(posterior))}</b></p><p>{facts}</p>"
+        f"{coef.head(_MAX_ROWS).to_html(formatters=_FORMATS, border=0)}"
+        f"<p>{_omitted(coef)}</p></div>"
+    )
+
+
+def _title(posterior: Posterior) -> str:
+    design = posterior.design
+    regressors = _counted(design.regressors, "regressor")
+    return (
+        f"Bayesian model averaging of {design.data.columns[0]}: {design.rows:,} rows, {regressors}"
+    )
+
+
+def _facts(posterior: Posterior) -> dict[str, str]:
+    problem, run = posterior.problem, posterior.run
+    facts = {"g-prior": problem.g.label}
+    if problem.g.kind == GKind.FIXED:
+        facts["g-prior"] += f" (g = {1 / problem.g.prior_q - 1:.6g})"
+    facts["Model prior"] = f"{problem.prior.name}, mean size {problem.prior.mean_size:.4g}"
+    if len(problem.prior.fixed):
+        facts["Always in"] = abridged(
+            [str(name) for name in problem.design.names[problem.prior.fixed]]
+        )
+    if run.enumerated:
+        facts["Sampler"] = f"enumerate, exact over {_counted(run.draws, 'model')}"
+    else:
+        draws, chains = _counted(run.draws, "draw"), _counted(run.chains, "chain")
+        facts["Sampler"] = f"{run.method}, {draws} in {chains}, seed {run.seed}"
+        verdict = "converged" if run.accuracy.converged else "NOT CONVERGED"
+        facts["Accuracy"] = (
+            f"{verdict}; largest MCSE {run.accuracy.mcse.max():.4f}, "
+            f"largest R-hat {run.accuracy.r_hat.max():.3f}"
+        )
+    size = run.averages.moments[INCLUDED, :-1].sum()
+    stored = _counted(len(run.best), "stored model")
+    facts["Posterior"] = f"mean size {size:.2f}; {posterior.coverage:.1%} in the {stored}"
+    return facts
+
+
+def _omitted(coef: pd.DataFrame) -> str:
+    rest = len(coef) - _MAX_ROWS
+    return f"... and {rest:,} more with lower PIPs: see coef()." if rest > 0 else ""
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,250 @@
+"""The moves of a Markov chain over models. A move sees only the odds of the models it proposes.
+
+Every proposal but the jump is symmetric. One that leads past the size cap, to a rank-deficient
+model, or to a swap with nothing to swap is refused and counts as a draw, so the chain needs
+no correction at the ends of the model space.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bmavs.kernels.best import BestModels, offer
+from bmavs.kernels.jit import helper, inlined, kernel
+from bmavs.kernels.scores import Scoring
+from bmavs.kernels.simd import WIDTH, aligned_zeros, load, repeat, total
+from bmavs.kernels.swept import (
+    DIRECTION,
+    ODDS,
+    SWAP_ODDS,
+    Model,
+    Space,
+    flip,
+    measure,
+    rebuild,
+    score_flips,
+    score_swaps,
+    swap,
+)
+from bmavs.records import MOMENTS, Floats, Integers
+
+BIRTH_DEATH, REVERSIBLE_JUMP, SCAN = range(3)
+BATCHES = 64
+
+_SWEEPS_PER_JUMP = 16
+
+_CLOCK = np.dtype(
+    [
+        (name, np.int64)
+        for name in ("draws", "arrived", "moves", "measurements", "interval", "batch_length")
+    ]
+)
+
+
+class Modes(NamedTuple):
+    """Where the pilot runs ended, as independent inclusions of the free regressors."""
+
+    pips: Floats  # (mode, regressor)
+    log_odds: Floats
+    log_empty: Floats  # each mode's log probability of including nothing
+    densities: Floats  # room for a number for each mode
+    home: Integers  # room for the members of the model that a jump leaves
+
+
+class Tally(NamedTuple):
+    """What a chain has seen. It measures once in each interval of draws."""
+
+    clock: Any
+    moments: Floats
+    shrinkage: Floats
+    sizes: Floats
+    batches: Floats  # the sums of the inclusion probabilities over each batch of measurements
+
+
+def new_tally(space: Space, interval: int, batch_length: int) -> Tally:
+    """A tally of no draws."""
+    clock, width = np.zeros(1, _CLOCK)[0], space.factor.shape[1]
+    clock["interval"], clock["batch_length"] = interval, batch_length
+    return Tally(
+        clock,
+        aligned_zeros(MOMENTS, width),
+        np.zeros(3),
+        np.zeros(len(space.keys) + 1),
+        aligned_zeros(BATCHES + 1, width),
+    )
+
+
+@inlined
+def _leave(model: Model, tally: Tally, best: BestModels) -> None:
+    """Credit the current model with the draws since the chain came to it."""
+    state, stay = model.state, tally.clock.draws - tally.clock.arrived
+    tally.clock.arrived = tally.clock.draws
+    tally.sizes[state.size] += stay
+    if stay and state.score >= best.scores[0]:
+        offer(best, state.score, state.key, model.members, state.size, stay)
+
+
+@inlined
+def _pick(rng: np.random.Generator, start: int, stop: int) -> int:
+    return start + np.int64(rng.random() * (stop - start))
+
+
+@inlined
+def _random_swap(
+    space: Space, model: Model, scoring: Scoring, rng: np.random.Generator
+) -> tuple[int, int]:
+    """Propose a random member and a random outsider. The outsider is -1 if that is refused."""
+    if not 0 < model.state.size - space.fixed < len(space.free):
+        return -1, -1
+    slot = _pick(rng, space.fixed, model.state.size)
+    outsider = model.members[slot]
+    while model.columns[DIRECTION, outsider] < 0.0:
+        outsider = space.free[_pick(rng, 0, len(space.free))]
+    start = outsider - outsider % WIDTH
+    score_swaps(space, model, scoring, slot, start, start + WIDTH)
+    return slot, outsider if rng.random() < model.columns[SWAP_ODDS, outsider] else -1
+
+
+@inlined
+def _informed_swap(
+    space: Space, model: Model, scoring: Scoring, rng: np.random.Generator
+) -> tuple[int, int]:
+    """Propose to replace a random member by an outsider drawn in proportion to its odds.
+
+    This is a Metropolised Gibbs update (Liu 1996) of which regressor fills the member's place.
+    """
+    columns = model.columns
+    slot = _pick(rng, space.fixed, model.state.size)
+    score_swaps(space, model, scoring, slot, np.int64(0), columns.shape[1])
+    sums = repeat(0.0)
+    for column in range(0, columns.shape[1], WIDTH):
+        sums += load(columns, (SWAP_ODDS, column))
+    others = total(sums)
+    chance = rng.random()
+    if chance >= others:  # the chance of acceptance is never larger than this
+        return slot, -1
+    target, below = rng.random() * others, 0.0
+    for outsider in space.free:
+        below += columns[SWAP_ODDS, outsider]
+        if below > target:
+            rest = max(others - columns[SWAP_ODDS, outsider], 0.0)
+            return slot, outsider if chance * (1.0 + rest) < others else -1
+    return slot, -1
+
+
+@helper
+def _log_mode_density(modes: Modes, members: Integers, start: int, stop: int) -> float:
+    peak = -np.inf
+    for mode in range(len(modes.pips)):
+        density = modes.log_empty[mode]
+        for slot in range(start, stop):
+            density += modes.log_odds[mode, members[slot]]
+        modes.densities[mode] = density
+        peak = max(peak, density)
+    mass = 0.0
+    for density in modes.densities:
+        mass += math.exp(density - peak)
+    return peak + math.log(mass)
+
+
+@inlined
+def _jump(
+    space: Space, model: Model, scoring: Scoring, modes: Modes, rng: np.random.Generator
+) -> bool:
+    """Propose a whole model from one of the modes, which no path of single flips need reach."""
+    state, members = model.state, model.members
+    home_size = state.size
+    home_weight = state.score - _log_mode_density(modes, members, space.fixed, home_size)
+    for slot in range(home_size):
+        modes.home[slot] = members[slot]
+
+    mode, size = _pick(rng, 0, len(modes.pips)), space.fixed
+    for regressor in space.free:
+        if rng.random() < modes.pips[mode, regressor] and size < len(members):
+            members[size] = regressor
+            size += 1
+    if size < len(members):
+        state.size = size
+        rebuild(space, model, space.tolerance)
+        if state.size == size:
+            score_flips(space, model, scoring)
+            weight = state.score - _log_mode_density(modes, members, space.fixed, size)
+            if rng.random() < math.exp(weight - home_weight):
+                return True
+
+    for slot in range(home_size):
+        members[slot] = modes.home[slot]
+    state.size, state.wear = home_size, np.inf
+    score_flips(space, model, scoring)
+    return False
+
+
+@kernel
+def advance(
+    method: int,
+    space: Space,
+    model: Model,
+    scoring: Scoring,
+    modes: Modes,
+    tally: Tally,
+    best: BestModels,
+    rng: np.random.Generator,
+    draws: int,
+    work: float,
+) -> None:
+    """Go on until the tally has ``draws`` draws or the model has done ``work``.
+
+    A draw is one proposed flip or random swap. The scan proposes each flip in turn, and ends
+    a sweep with informed swaps and sometimes a jump.
+    """
+    state, clock, count = model.state, tally.clock, len(space.free)
+    if state.wear == np.inf:  # the members have just been set
+        rebuild(space, model, space.tolerance)
+        score_flips(space, model, scoring)
+    position, swaps_due, jump_due = clock.draws % count, 0, False
+    next_measurement = (clock.measurements + 1) * clock.interval
+
+    while swaps_due or jump_due or (clock.draws < draws and state.work < work):
+        slot = regressor = -1
+        drawn = not (swaps_due or jump_due)
+        if swaps_due:
+            swaps_due -= 1
+            slot, regressor = _informed_swap(space, model, scoring, rng)
+        elif jump_due:
+            jump_due = False
+            _leave(model, tally, best)
+            clock.moves += _jump(space, model, scoring, modes, rng)
+        elif method == SCAN:
+            odds = model.columns[ODDS, space.free[position]]
+            # Just short of Metropolis's rule, under which a flat posterior flips for ever in step.
+            if rng.random() * (max(odds, 1.0) + 0.1 * min(odds, 1.0)) < odds:
+                regressor = space.free[position]
+            position += 1
+        elif method == REVERSIBLE_JUMP and rng.random() < 0.5:
+            slot, regressor = _random_swap(space, model, scoring, rng)
+        else:
+            proposed = space.free[_pick(rng, 0, count)]
+            if rng.random() < model.columns[ODDS, proposed]:
+                regressor = proposed
+
+        if regressor >= 0:
+            _leave(model, tally, best)
+            clock.moves += 1
+            if slot >= 0:
+                swap(space, model, scoring, slot, regressor)
+            else:
+                flip(space, model, scoring, regressor)
+
+        if drawn:
+            clock.draws += 1
+            state.work += 20.0
+            if clock.draws == next_measurement:
+                batch = tally.batches[min(clock.measurements // clock.batch_length, BATCHES)]
+                measure(space, model, tally.moments, tally.shrinkage, batch)
+                clock.measurements += 1
+                next_measurement += clock.interval
+            if position == count:
+                position, swaps_due = 0, (state.size - space.fixed + 1) // 2
+                jump_due = len(modes.pips) > 0 and clock.draws // count % _SWEEPS_PER_JUMP == 0
+    _leave(model, tally, best)

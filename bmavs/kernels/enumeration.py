@@ -1,0 +1,335 @@
+"""Visit every model below a node of the include/exclude tree, 64 models at a time.
+
+The 64 lanes differ in the first six free regressors and walk the rest of the tree in step.
+A level of the walk is a model. It holds the triangular QR factor of the undecided columns
+and y, after projecting out the model's own columns, and the slopes of each of those on the
+model. Including a column drops a row of the triangle; excluding it rotates that row into
+the ones below. So the average cost of a model does not grow with the number of columns,
+and the error is that of a QR fit: cross-products are never formed.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bmavs.kernels.best import BestModels, offer
+from bmavs.kernels.elementary import exp
+from bmavs.kernels.jit import helper, inlined, kernel
+from bmavs.kernels.scores import (
+    LOG_BF,
+    MEAN_Q,
+    MEAN_Q2,
+    RESIDUAL,
+    SIZE,
+    Scoring,
+    new_batch,
+    score,
+    compiled_posterior_factors,
+)
+from bmavs.kernels.simd import (
+    WIDTH,
+    add_to,
+    aligned_zeros,
+    if_greater,
+    largest,
+    load,
+    maximum,
+    repeat,
+    sqrt,
+    store,
+)
+from bmavs.records import INCLUDED, MEAN, MOMENTS, POSITIVE, SQUARE, VARIANCE, Floats, Integers
+
+LANE_BITS = 6
+LANES = 1 << LANE_BITS
+
+_TINY = 1e-100  # keeps a rotation defined when both its entries are zero
+_HEADROOM = 30.0  # of the reference score, so that sums are seldom rescaled
+
+
+class Tree(NamedTuple):
+    """The problem, with the free regressors numbered from 0 and y after them."""
+
+    triangle: Floats  # its last entry is squared: the full model's residual
+    slopes: Floats  # (row, column): rows are the intercept and the fixed regressors
+    row_regressor: Integers
+    regressors: Integers  # the regressor behind each column
+    keys: Integers
+    log_odds: Floats
+    lane_size: Floats
+    lane_log_prior: Floats  # (regressors in the model besides the lanes' own, lane)
+    max_size: int
+    tolerance: float
+
+
+class Walk(NamedTuple):
+    """One thread's stack of levels. The last axis of each float array is the lanes."""
+
+    triangle: Floats  # (level, row, column)
+    # (level, row, column). One more column, after y, is the diagonal of the inverse
+    # cross-products; it is zero in lanes that leave the row's regressor out.
+    slopes: Floats
+    log_odds: Floats  # (level); minus infinity for a rank-deficient model
+    chosen: Floats  # 1 in the lanes that take the column being decided, otherwise 0
+    weights: Floats  # (moment): a model's weight, times each factor that the sums need
+    batch: Floats
+    row_regressor: Integers
+    next_column: Integers
+    members: Integers
+
+
+class Sums(NamedTuple):
+    """Sums over models, weighted by exp(score - reference), not yet summed over lanes."""
+
+    reference: Floats
+    weighted: Floats  # the memory behind the next three
+    moments: Floats  # (regressor, moment); the intercept is last
+    shrinkage: Floats  # (3): q, q^2 and (n - 3) sigma^2
+    sizes: Floats  # (regressors in the model besides the lanes' own)
+    models: Floats  # how many had any prior probability
+
+
+def new_walk(tree: Tree, levels: int) -> Walk:
+    """A stack for models that include at most ``levels - 1`` columns below their path."""
+    columns, regressors = len(tree.triangle), len(tree.keys)
+    rows = len(tree.slopes) + min(columns - 1, LANE_BITS + tree.max_size)
+    return Walk(
+        triangle=aligned_zeros(levels, columns, columns, LANES),
+        slopes=aligned_zeros(levels, rows, columns + 1, LANES),
+        log_odds=aligned_zeros(levels, LANES),
+        chosen=aligned_zeros(LANES),
+        weights=aligned_zeros(MOMENTS, LANES),
+        batch=new_batch(LANES),
+        row_regressor=np.zeros(rows, np.int64),
+        next_column=np.zeros(levels, np.int64),
+        members=np.zeros(regressors, np.int64),
+    )
+
+
+def new_sums(tree: Tree) -> Sums:
+    """Sums over no models."""
+    shapes = (len(tree.keys) + 1, MOMENTS, WIDTH), (3, WIDTH), tree.lane_log_prior.shape
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
+    weighted = aligned_zeros(ends[-1])
+    moments, shrinkage, sizes = map(np.reshape, np.split(weighted, ends[:-1]), shapes)
+    return Sums(
+        np.array([-np.finfo(float).max]), weighted, moments, shrinkage, sizes, np.zeros(WIDTH)
+    )
+
+
+@inlined
+def _include(tree: Tree, walk: Walk, level: int, child: int, rows: int, column: int) -> None:
+    """Add a column to the chosen lanes of a level, writing the slopes to level ``child``."""
+    triangle, slopes = walk.triangle, walk.slopes
+    inverse = triangle.shape[2]
+    for lane in range(0, LANES, WIDTH):
+        chosen = load(walk.chosen, lane)
+        pivot = load(triangle, (level, column, column, lane))
+        reciprocal = if_greater(pivot * pivot, tree.tolerance, chosen / pivot, 0.0)
+        odds = if_greater(reciprocal, 0.0, tree.log_odds[column], -np.inf)
+        odds = if_greater(chosen, 0.0, odds, 0.0) + load(walk.log_odds, (level, lane))
+        store(walk.log_odds, (child, lane), odds)
+        store(slopes, (child, rows, inverse, lane), reciprocal * reciprocal)
+        for later in range(column + 1, inverse):
+            slope = load(triangle, (level, column, later, lane)) * reciprocal
+            store(slopes, (child, rows, later, lane), slope)
+    for row in range(rows):
+        for later in range(column + 1, inverse):
+            for lane in range(0, LANES, WIDTH):
+                overlap = load(slopes, (level, row, column, lane))
+                slope = load(slopes, (level, row, later, lane))
+                slope -= overlap * load(slopes, (child, rows, later, lane))
+                store(slopes, (child, row, later, lane), slope)
+        for lane in range(0, LANES, WIDTH):
+            overlap = load(slopes, (level, row, column, lane))
+            growth = overlap * overlap * load(slopes, (child, rows, inverse, lane))
+            store(
+                slopes,
+                (child, row, inverse, lane),
+                load(slopes, (level, row, inverse, lane)) + growth,
+            )
+    walk.row_regressor[rows] = tree.regressors[column]
+
+
+@helper
+def _exclude(triangle: Floats, level: int, column: int) -> None:
+    """Give a column's row back to the rows below it, by Givens rotations."""
+    y = triangle.shape[1] - 1
+    for row in range(column + 1, y):
+        for lane in range(0, LANES, WIDTH):
+            kept = maximum(load(triangle, (level, row, row, lane)), _TINY)
+            spare = load(triangle, (level, column, row, lane))
+            length = sqrt(kept * kept + spare * spare)
+            store(triangle, (level, row, row, lane), length)
+            reciprocal = 1.0 / length
+            cosine, sine = kept * reciprocal, spare * reciprocal
+            for later in range(row + 1, y + 1):
+                kept = load(triangle, (level, row, later, lane))
+                spare = load(triangle, (level, column, later, lane))
+                store(triangle, (level, row, later, lane), cosine * kept + sine * spare)
+                store(triangle, (level, column, later, lane), cosine * spare - sine * kept)
+    for lane in range(0, LANES, WIDTH):
+        spare = load(triangle, (level, column, y, lane))
+        add_to(triangle, (level, y, y, lane), spare * spare)
+
+
+@helper
+def _scale(values: Floats, factor: float) -> None:
+    for place in range(0, len(values), WIDTH):
+        store(values, place, load(values, place) * factor)
+
+
+@inlined
+def _weigh(
+    tree: Tree, walk: Walk, scoring: Scoring, sums: Sums, level: int, size: int, undecided: int
+) -> float:
+    """Score a level's models, leaving the scores in the batch. Returns the best of them."""
+    batch, y = walk.batch, walk.triangle.shape[1] - 1
+    for lane in range(0, LANES, WIDTH):
+        residual = load(walk.triangle, (level, y, y, lane))
+        for row in range(undecided, y):
+            part = load(walk.triangle, (level, row, y, lane))
+            residual += part * part
+        store(batch, (RESIDUAL, lane), residual)
+        store(batch, (SIZE, lane), load(tree.lane_size, lane) + size)
+    score(scoring, batch, np.int64(0), np.int64(LANES))
+    peaks = repeat(-np.inf)
+    for lane in range(0, LANES, WIDTH):
+        log_prior = load(walk.log_odds, (level, lane)) + load(tree.lane_log_prior, (size, lane))
+        scores = load(batch, (LOG_BF, lane)) + log_prior
+        store(batch, (LOG_BF, lane), scores)
+        add_to(sums.models, 0, if_greater(scores, -np.inf, 1.0, 0.0))
+        peaks = maximum(scores, peaks)
+    return largest(peaks)
+
+
+@inlined
+def _accumulate(walk: Walk, sums: Sums, level: int, size: int, rows: int) -> None:
+    """Add a level's scored models to the sums."""
+    batch, weights, slopes = walk.batch, walk.weights, walk.slopes
+    reference, y = sums.reference[0], walk.triangle.shape[1] - 1
+    for lane in range(0, LANES, WIDTH):
+        weight = exp(load(batch, (LOG_BF, lane)) - reference)
+        q, q2 = load(batch, (MEAN_Q, lane)), load(batch, (MEAN_Q2, lane))
+        s, s2, spread, noise = compiled_posterior_factors(load(batch, (RESIDUAL, lane)), q, q2)
+        store(weights, (INCLUDED, lane), weight)
+        store(weights, (MEAN, lane), weight * s)
+        store(weights, (SQUARE, lane), weight * s2)
+        store(weights, (VARIANCE, lane), weight * spread)
+        add_to(sums.sizes, (size, lane), weight)
+        add_to(sums.shrinkage, (0, 0), weight * q)
+        add_to(sums.shrinkage, (1, 0), weight * q2)
+        add_to(sums.shrinkage, (2, 0), weight * noise)
+    for row in range(rows):
+        included = mean = square = variance = positive = repeat(0.0)
+        for lane in range(0, LANES, WIDTH):
+            slope, inverse = (
+                load(slopes, (level, row, y, lane)),
+                load(slopes, (level, row, y + 1, lane)),
+            )
+            weight, shrunk = load(weights, (INCLUDED, lane)), slope * load(weights, (MEAN, lane))
+            included = if_greater(inverse, 0.0, included + weight, included)
+            positive = if_greater(shrunk, 0.0, positive + weight, positive)
+            mean += shrunk
+            square += slope * slope * load(weights, (SQUARE, lane))
+            variance += inverse * load(weights, (VARIANCE, lane))
+        regressor = walk.row_regressor[row]
+        add_to(sums.moments, (regressor, INCLUDED, 0), included)
+        add_to(sums.moments, (regressor, MEAN, 0), mean)
+        add_to(sums.moments, (regressor, SQUARE, 0), square)
+        add_to(sums.moments, (regressor, VARIANCE, 0), variance)
+        add_to(sums.moments, (regressor, POSITIVE, 0), positive)
+
+
+@helper
+def _keep_best(walk: Walk, keys: Integers, best: BestModels, level: int, rows: int) -> None:
+    inverse = walk.triangle.shape[1]
+    for lane in range(LANES):
+        if walk.batch[LOG_BF, lane] >= best.scores[0]:
+            size = key = np.int64(0)
+            for row in range(1, rows):
+                if walk.slopes[level, row, inverse, lane] > 0.0:
+                    walk.members[size] = walk.row_regressor[row]
+                    key ^= keys[walk.row_regressor[row]]
+                    size += 1
+            offer(best, walk.batch[LOG_BF, lane], key, walk.members, size, np.int64(1))
+
+
+@helper
+def _descend(tree: Tree, walk: Walk, path: Integers) -> int:
+    """Put the node that ``path`` leads to in level 0. Returns its number of rows of slopes."""
+    columns, rows = len(tree.triangle), len(tree.slopes)
+    for lane in range(0, LANES, WIDTH):
+        store(walk.log_odds, (0, lane), repeat(0.0))
+        for row in range(columns):
+            for column in range(row, columns):
+                store(walk.triangle, (0, row, column, lane), repeat(tree.triangle[row, column]))
+        for row in range(rows):
+            for column in range(columns + 1):
+                store(walk.slopes, (0, row, column, lane), repeat(tree.slopes[row, column]))
+    for row in range(rows):
+        walk.row_regressor[row] = tree.row_regressor[row]
+    root = np.int64(0)
+    for column in range(len(path)):
+        if path[column]:
+            for lane in range(LANES):
+                walk.chosen[lane] = (path[column] >> lane) & 1
+            _include(tree, walk, root, root, rows, column)
+            rows += 1
+            for later in range(column + 1, columns):
+                for lane in range(0, LANES, WIDTH):
+                    entry = load(walk.triangle, (0, column, later, lane))
+                    entry *= 1.0 - load(walk.chosen, lane)
+                    store(walk.triangle, (0, column, later, lane), entry)
+        _exclude(walk.triangle, root, column)
+    for lane in range(LANES):
+        walk.chosen[lane] = 1.0
+    return rows
+
+
+@kernel
+def enumerate_below(
+    tree: Tree,
+    path: Integers,
+    size: int,
+    walk: Walk,
+    scoring: Scoring,
+    best: BestModels,
+    sums: Sums,
+) -> None:
+    """Sum over the models that begin as ``path`` says.
+
+    Each entry of ``path`` has a bit for each lane, set if the lane includes that column.
+    ``size`` is the number of columns that all lanes include.
+    """
+    triangle, y = walk.triangle, len(tree.triangle) - 1
+    root_rows = _descend(tree, walk, path)
+    level, undecided = np.int64(0), len(path)
+    while True:
+        peak = _weigh(tree, walk, scoring, sums, level, size + level, undecided)
+        if peak > sums.reference[0]:
+            _scale(sums.weighted, math.exp(sums.reference[0] - peak - _HEADROOM))
+            sums.reference[0] = peak + _HEADROOM
+        _accumulate(walk, sums, level, size + level, root_rows + level)
+        if peak >= best.scores[0]:
+            _keep_best(walk, tree.keys, best, level, root_rows + level)
+
+        if undecided == y or size + level == tree.max_size or peak == -np.inf:
+            level -= 1
+            if level >= 0 and walk.next_column[level] == y - 1:
+                level -= 1
+            if level < 0:
+                return
+            _exclude(triangle, level, walk.next_column[level])
+            undecided = walk.next_column[level] + 1
+
+        walk.next_column[level] = undecided
+        _include(tree, walk, level, level + 1, root_rows + level, undecided)
+        undecided += 1
+        for row in range(undecided, y + 1):
+            for column in range(row, y + 1):
+                for lane in range(0, LANES, WIDTH):
+                    entry = load(triangle, (level, row, column, lane))
+                    store(triangle, (level + 1, row, column, lane), entry)
+        level += 1

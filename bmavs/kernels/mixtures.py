@@ -1,0 +1,104 @@
+"""Bayes factors and shrinkage under any density for g, from one quadrature.
+
+The integrals over g are smooth in z = (1 - u) / u + origin, where the origin is about 1 / n.
+Each octave of z is cut into eight cells. The first model of a size to fall in a cell pays for
+ten quadratures, and later ones evaluate the polynomial through them. The polynomial depends
+on the cell alone, so results do not depend on the order of the visits.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bmavs.kernels.elementary import exp, log
+from bmavs.kernels.jit import helper, inlined
+from bmavs.kernels.simd import WIDTH, largest, load, maximum, padded, repeat, store, total
+from bmavs.records import Floats, GTable, Integers
+
+_NODES = 10
+_CELL_SHIFT = 49  # leaves a double's exponent and three bits of its mantissa
+_CACHED_CELLS = 1 << 15
+_CELL_NODES = np.cos(np.pi * (np.arange(_NODES) + 0.5) / _NODES)
+_VALUES_TO_POWERS = np.ascontiguousarray(np.linalg.inv(np.vander(_CELL_NODES)))
+
+_Q, _LOG_Q, _LOG_WEIGHT, _INTEGRAND = range(4)
+
+
+class Mixture(NamedTuple):
+    """A quadrature rule for q, and one thread's cache of polynomials."""
+
+    origin: float
+    rule: Floats  # (4, nodes): q, log q, log weight, and room for the integrand
+    cell_ids: Integers
+    polynomials: Floats  # (cell, power, 3): log Bayes factor, E q, E q^2
+
+
+def new_mixture(table: GTable, rows: int) -> Mixture:
+    """Lay out a prior's quadrature rule, which is empty unless g has a density."""
+    nodes = len(table.nodes)
+    rule = np.ones((4, padded(nodes)))
+    rule[_LOG_WEIGHT] = -np.inf
+    rule[:_INTEGRAND, :nodes] = table.nodes, np.log(table.nodes), table.log_weights
+    cells = _CACHED_CELLS if nodes else 0
+    origin = 2.0 ** -math.ceil(math.log2(rows))
+    return Mixture(origin, rule, np.zeros(cells, np.int64), np.empty((cells, _NODES, 3)))
+
+
+@helper
+def _integrate(rule: Floats, n: float, k: int, u: float) -> tuple[float, float, float]:
+    """The log Bayes factor and the posterior means of q and q^2."""
+    peaks = repeat(-np.inf)
+    for node in range(0, rule.shape[1], WIDTH):
+        spread = u + load(rule, (_Q, node)) * (1.0 - u)
+        log_bf = 0.5 * k * load(rule, (_LOG_Q, node)) - 0.5 * (n - 1.0) * log(spread)
+        integrand = log_bf + load(rule, (_LOG_WEIGHT, node))
+        store(rule, (_INTEGRAND, node), integrand)
+        peaks = maximum(integrand, peaks)
+    peak = largest(peaks)
+    mass = first = second = repeat(0.0)
+    for node in range(0, rule.shape[1], WIDTH):
+        weight = exp(load(rule, (_INTEGRAND, node)) - peak)
+        q = load(rule, (_Q, node))
+        mass += weight
+        first += weight * q
+        second += weight * q * q
+    whole = total(mass)
+    return peak + math.log(whole), total(first) / whole, total(second) / whole
+
+
+@helper
+def _fit_cell(rule: Floats, n: float, k: int, low: float, width: float, powers: Floats) -> None:
+    """Interpolate the integrals for (1 - u) / u from ``low`` to ``low + width``."""
+    base = _integrate(rule, n, k, 1.0 / (1.0 + low))
+    for power in range(_NODES):
+        for which in range(3):
+            powers[power, which] = base[which] if power == _NODES - 1 else 0.0
+    for node in range(_NODES):
+        values = _integrate(rule, n, k, 1.0 / (1.0 + low + 0.5 * width * (_CELL_NODES[node] + 1)))
+        for power in range(_NODES):
+            for which in range(3):
+                # Differences keep rounding small beside a log Bayes factor of order n.
+                change = values[which] - base[which]
+                powers[power, which] += _VALUES_TO_POWERS[power, node] * change
+
+
+@inlined
+def look_up(mixture: Mixture, n: float, k: int, u: float) -> tuple[float, float, float]:
+    """The log Bayes factor, E q and E q^2 of a model with at least one regressor."""
+    z = (1.0 - u) / u + mixture.origin
+    cell = np.float64(z).view(np.int64) >> _CELL_SHIFT
+    start = np.int64(cell << _CELL_SHIFT).view(np.float64)
+    width = np.int64((cell + 1) << _CELL_SHIFT).view(np.float64) - start
+    slot = (cell + 163 * k) & (_CACHED_CELLS - 1)
+    powers = mixture.polynomials[slot]
+    if mixture.cell_ids[slot] != (k << 16) + cell:
+        mixture.cell_ids[slot] = (k << 16) + cell
+        _fit_cell(mixture.rule, n, k, start - mixture.origin, width, powers)
+    x = 2.0 * (z - start) / width - 1.0
+    log_bf = first = second = 0.0
+    for power in range(_NODES):
+        log_bf = log_bf * x + powers[power, 0]
+        first = first * x + powers[power, 1]
+        second = second * x + powers[power, 2]
+    return log_bf, first, second

@@ -1,0 +1,1 @@
+"""The mathematics of a fitted posterior: arrays in, arrays out."""

@@ -1,0 +1,206 @@
+"""Priors on which regressors a model holds. They apply to the regressors that are not fixed."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bmavs.arguments import choice, number, numbers, positions
+from bmavs.errors import InputError, quoted, warn
+from bmavs.records import Floats, Integers, ModelTable
+
+
+class ModelPrior(ABC):
+    """A prior on models. Pass one as ``bms(..., mprior=prior)``."""
+
+    @abstractmethod
+    def tabulate(self, names: pd.Index, fixed: Integers) -> ModelTable:
+        """Reduce the prior to the arrays that the engine needs."""
+
+
+@dataclass(frozen=True)
+class Uniform(ModelPrior):
+    """Every model is equally likely."""
+
+    def tabulate(self, names: pd.Index, fixed: Integers) -> ModelTable:
+        free = len(names) - len(fixed)
+        return _by_size("uniform", free / 2, np.zeros(free + 1), fixed)
+
+
+@dataclass(frozen=True)
+class Binomial(ModelPrior):
+    """Regressors enter independently, all with one probability: R's ``"fixed"``.
+
+    Parameters
+    ----------
+    mean_size : float, optional
+        The prior mean number of regressors, fixed ones included. By default half of the
+        free regressors enter.
+    """
+
+    mean_size: float | None = None
+
+    def tabulate(self, names: pd.Index, fixed: Integers) -> ModelTable:
+        free = len(names) - len(fixed)
+        share, sizes = _prior_share(self.mean_size, len(names), len(fixed)), np.arange(free + 1)
+        log_weights = sizes * math.log(share) + (free - sizes) * math.log1p(-share)
+        return _by_size("fixed", share * free, log_weights, fixed)
+
+
+@dataclass(frozen=True)
+class BetaBinomial(ModelPrior):
+    """The inclusion probability has a Beta(1, b) prior: R's ``"random"`` (Ley and Steel 2009).
+
+    Parameters
+    ----------
+    mean_size : float, optional
+        The prior mean number of regressors, fixed ones included. By default half of the
+        free regressors enter, and every size is equally likely.
+    """
+
+    mean_size: float | None = None
+
+    def tabulate(self, names: pd.Index, fixed: Integers) -> ModelTable:
+        free = len(names) - len(fixed)
+        share = _prior_share(self.mean_size, len(names), len(fixed))
+        b = (1 - share) / share
+        log_weights = [math.lgamma(1 + k) + math.lgamma(b + (free - k)) for k in range(free + 1)]
+        return _by_size("random", share * free, np.array(log_weights), fixed)
+
+
+@dataclass(frozen=True)
+class SizeWeights(ModelPrior):
+    """A weight for *each model* of each size: R's ``"customk"``.
+
+    Parameters
+    ----------
+    weights : sequence of float
+        Positive weights for the sizes 0 to K, or for 0 to the number of free regressors.
+    """
+
+    weights: Sequence[float]
+
+    def tabulate(self, names: pd.Index, fixed: Integers) -> ModelTable:
+        free = len(names) - len(fixed)
+        weights = numbers("mprior_size", self.weights)
+        if len(weights) not in (len(names) + 1, free + 1) or (weights <= 0).any():
+            raise InputError(
+                f"mprior='customk' needs {len(names) + 1} positive weights in mprior_size, for "
+                f"the sizes 0 to {len(names)}, not {weights}."
+            )
+        log_weights = np.log(weights[-(free + 1) :])
+        mean = _normalised(log_weights + _log_binomials(free)) @ np.arange(free + 1)
+        return _by_size("custom", mean, log_weights, fixed)
+
+
+@dataclass(frozen=True)
+class InclusionProbabilities(ModelPrior):
+    """Regressors enter independently, each with its own probability: R's ``"pip"``.
+
+    Parameters
+    ----------
+    probabilities : sequence or mapping of float
+        Numbers in (0, 1], by name or in the order of the columns. A 1 fixes its regressor.
+    """
+
+    probabilities: Sequence[float] | Mapping[Hashable, float] | pd.Series
+
+    def tabulate(self, names: pd.Index, fixed: Integers) -> ModelTable:
+        free = np.delete(np.arange(len(names)), fixed)
+        given = self.probabilities
+        if isinstance(given, pd.Series) and given.index.equals(pd.RangeIndex(len(given))):
+            given = given.tolist() if set(given.index) - set(names) else given
+        if isinstance(given, Mapping | pd.Series):
+            places = positions("mprior_size", list(given.keys()), names)
+            values = numbers("mprior_size", [given[name] for name in names[places]])
+            if len(absent := np.setdiff1d(free, places)):
+                raise InputError(f"mprior_size has no probability for {quoted(names[absent])}.")
+        else:
+            values = numbers("mprior_size", given)
+            places = free if len(values) == len(free) else np.arange(len(names))
+        if len(values) != len(places) or ((values <= 0) | (values > 1)).any():
+            raise InputError(
+                f"mprior='pip' needs {len(names)} probabilities in mprior_size, one for each "
+                f"regressor, above 0 and at most 1, not {values}."
+            )
+        probabilities = np.ones(len(names))
+        probabilities[places] = values
+        probabilities[fixed] = 1
+        uncertain = probabilities < 1
+        log_absent = np.log1p(-np.where(uncertain, probabilities, 0))
+        return ModelTable(
+            "pip",
+            float(probabilities.sum()),
+            np.full(len(names) + 1, log_absent.sum()),
+            np.log(probabilities) - log_absent,
+            np.flatnonzero(~uncertain),
+        )
+
+
+def size_distribution(prior: ModelTable) -> Floats:
+    """The prior probability of each size, before the size cap and the rank are considered."""
+    log_odds = np.delete(prior.log_odds, prior.fixed)
+    log_counts = _log_binomials(len(log_odds))
+    if log_odds.any():
+        log_counts = np.zeros(1)
+        for odds in log_odds:
+            log_counts = np.logaddexp(
+                np.append(log_counts, -np.inf), np.append(-np.inf, log_counts + odds)
+            )
+    fixed = len(prior.fixed)
+    return np.append(np.zeros(fixed), _normalised(prior.by_size[fixed:] + log_counts))
+
+
+def _by_size(name: str, free_mean: float, log_weights: Floats, fixed: Integers) -> ModelTable:
+    by_size = np.append(np.full(len(fixed), -np.inf), log_weights)
+    mean_size = float(len(fixed) + free_mean)
+    return ModelTable(name, mean_size, by_size, np.zeros(len(by_size) - 1), np.sort(fixed))
+
+
+def _prior_share(mean_size: float | None, regressors: int, fixed: int) -> float:
+    if mean_size is None or (fixed == regressors and np.array_equal(mean_size, fixed)):
+        return 0.5
+    argument = "mprior_size, the prior mean number of regressors (fixed ones included),"
+    return (number(argument, mean_size, fixed, regressors) - fixed) / (regressors - fixed)
+
+
+def _log_binomials(count: int) -> Floats:
+    sizes = np.arange(1, count + 1)
+    return np.append(0, np.cumsum(np.log((count + 1 - sizes) / sizes)))
+
+
+def _normalised(log_weights: Floats) -> Floats:
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum()
+
+
+_NAMED: dict[str, Any] = {
+    "random": BetaBinomial,
+    "uniform": Uniform,
+    "fixed": Binomial,
+    "customk": SizeWeights,
+    "pip": InclusionProbabilities,
+    "unif": Uniform,
+    "fix": Binomial,
+    "custom": SizeWeights,
+}
+
+
+def model_prior(mprior: object, mprior_size: object) -> ModelPrior:
+    """The prior that the ``mprior`` and ``mprior_size`` arguments of ``bms`` stand for."""
+    if isinstance(mprior, ModelPrior):
+        if mprior_size is not None:
+            raise InputError("A prior object holds its own parameters. Leave out mprior_size.")
+        return mprior
+    kind = choice("mprior", mprior, _NAMED)
+    if kind is not Uniform:
+        return kind(mprior_size)
+    if mprior_size is not None:
+        warn(
+            "mprior='uniform' does not use mprior_size. To set the mean size, use 'fixed' or 'random'."
+        )
+    return Uniform()

@@ -1,0 +1,1 @@
+"""Run the kernels: seeds, chunks, threads, stopping, progress and merging."""

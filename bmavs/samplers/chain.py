@@ -1,0 +1,92 @@
+"""One Markov chain, and a set of them that advance together."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bmavs.kernels.best import new_best_models
+from bmavs.kernels.chain import Modes, advance, new_tally
+from bmavs.kernels.scores import Scoring
+from bmavs.kernels.swept import Space, new_model
+from bmavs.records import Floats, Integers
+from bmavs.samplers.workers import Workers
+
+# Work is counted by the kernels, so that it is the same on every run. A core does about
+# this much in a second.
+WORK_PER_SECOND = 6e9
+_SLICE = 0.02 * WORK_PER_SECOND
+
+
+class Chain:
+    """A model, its random numbers, and a tally of where it has been."""
+
+    def __init__(self, space: Space, seed: np.random.SeedSequence) -> None:
+        self.space = space
+        self.rng = np.random.default_rng(seed)
+        self.model = new_model(space)
+        self.aim_jumps_at(np.empty((0, len(space.keys))))
+        self.new_tally()
+
+    def move_to(self, members: Integers) -> None:
+        """Restart from a model. Members that depend on earlier ones are left out."""
+        self.model.members[: len(members)] = members
+        self.model.state["size"], self.model.state["wear"] = len(members), np.inf
+
+    def aim_jumps_at(self, pips: Floats) -> None:
+        """Set the modes, each a row of inclusion probabilities strictly between 0 and 1."""
+        log_absent = np.log1p(-pips)
+        self._modes = Modes(
+            pips,
+            np.log(pips) - log_absent,
+            log_absent[:, self.space.free].sum(axis=1),
+            np.empty(len(pips)),
+            np.empty_like(self.model.members),
+        )
+
+    def new_tally(self, interval: int = 0, batch_length: int = 1 << 62, stored: int = 0) -> None:
+        """Forget the draws so far. By default a chain measures once for each free regressor."""
+        self.tally = new_tally(self.space, interval or len(self.space.free), batch_length)
+        self.best = new_best_models(stored, len(self.model.members) - 1)
+
+    def join_batches(self) -> None:
+        """Double the length of the batches, to make room for more."""
+        batches = self.tally.batches
+        half = len(batches) // 2
+        batches[:half] = batches[0:-1:2] + batches[1::2]
+        batches[half:] = 0
+        self.tally.clock["batch_length"] *= 2
+
+    @property
+    def draws(self) -> int:
+        return int(self.tally.clock["draws"])
+
+    @property
+    def work(self) -> float:
+        return float(self.model.state["work"])
+
+    def step(self, method: int, scoring: Scoring, draws: int, work: float) -> None:
+        """Advance towards a number of draws, for one short slice of time."""
+        work = min(work, self.work + _SLICE)
+        parts = self.space, self.model, scoring, self._modes, self.tally, self.best
+        advance(method, *parts, self.rng, draws, work)
+
+
+def run_chains(
+    workers: Workers[Scoring],
+    chains: list[Chain],
+    method: int,
+    draws: list[int],
+    work: float,
+    report: Callable[[], None],
+) -> None:
+    """Advance each chain until it has its number of draws, or has done ``work`` in all."""
+
+    def step(task: tuple[Chain, int], scoring: Scoring) -> None:
+        task[0].step(method, scoring, task[1], work)
+
+    tasks = list(zip(chains, draws, strict=True))
+    while tasks := [
+        (chain, goal) for chain, goal in tasks if chain.draws < goal and chain.work < work
+    ]:
+        for _ in workers.map(step, tasks):
+            report()

@@ -1,0 +1,174 @@
+"""Sum over every model, in pieces that are the same for any number of threads."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from bmavs.errors import InputError
+from bmavs.kernels.best import BestModels, new_best_models, regressor_keys
+from bmavs.kernels.enumeration import (
+    LANE_BITS,
+    LANES,
+    Sums,
+    Tree,
+    Walk,
+    enumerate_below,
+    new_sums,
+    new_walk,
+)
+from bmavs.kernels.scores import Scoring, new_scoring
+from bmavs.records import INCLUDED, Accuracy, Averages, GKind, Integers, Problem, Run
+from bmavs.samplers.merging import merge_best
+from bmavs.samplers.progress import Progress
+from bmavs.samplers.settings import Settings
+from bmavs.samplers.workers import Workers
+
+# Costs are in models of a full tree under a fixed g, of which a core does about 10^8 a second.
+_PER_SECOND = 1e8
+_QUICK = 1.1 * _PER_SECOND
+_HOPELESS = 24 * 3600 * _PER_SECOND
+_PIECE = 1 << 20
+_MAX_FREE = 256  # the stack grows with the square of this
+
+# Bit i of entry j says whether lane i includes column j.
+_LANE_HOLDS = (np.arange(LANES) >> np.arange(LANE_BITS)[:, None]) & 1
+_LANE_PATH = np.bitwise_or.reduce(_LANE_HOLDS << np.arange(LANES), axis=1)
+
+
+def is_quick(problem: Problem) -> bool:
+    """Whether enumeration takes under about a second, judged alike on every machine."""
+    return _cost(problem) <= _QUICK
+
+
+def enumerate_models(problem: Problem, settings: Settings) -> Run:
+    """The exact posterior."""
+    if (cost := _cost(problem)) > _HOPELESS:
+        days = cost / _PER_SECOND / 86400
+        duration = f"about {days:,.0f} days of processor time" if days < 1e6 else "far too long"
+        raise InputError(
+            f"Enumerating the models of {len(problem.free)} free regressors would take "
+            f"{duration}. Leave out mcmc='enumerate' to sample them."
+        )
+    tree = _plant(problem)
+    undecided = _walked_columns(problem)
+    capacity = min(settings.stored, 2 ** len(problem.free))
+
+    def new_workspace() -> tuple[Walk, Scoring, BestModels]:
+        walk = new_walk(tree, min(undecided, tree.max_size) + 1)
+        return walk, new_scoring(problem), new_best_models(capacity, problem.max_size)
+
+    def run(
+        piece: tuple[Integers, float], workspace: tuple[Walk, Scoring, BestModels]
+    ) -> tuple[Sums, float]:
+        (choices, piece_cost), sums = piece, new_sums(tree)
+        path = np.append(_LANE_PATH[: len(problem.free)], -choices)
+        enumerate_below(tree, path, int(choices.sum()), *workspace, sums)
+        return sums, piece_cost
+
+    whole, done = new_sums(tree), 0.0
+    with (
+        Workers(settings.threads, new_workspace) as workers,
+        Progress(settings.progress, "Enumerating", "models") as progress,
+    ):
+        for sums, piece_cost in workers.map(run, _pieces((), undecided, tree.max_size)):
+            _add(whole, sums)
+            done += piece_cost
+            models = whole.models.sum()
+            progress.show(models, models / done * _subtree_cost(undecided, tree.max_size))
+    best = merge_best((workspace[2] for workspace in workers.workspaces.values()), capacity)
+
+    moments = whole.moments.sum(axis=2).T
+    mass, count = moments[INCLUDED, -1], problem.design.regressors
+    sizes = tree.lane_size.astype(int) + np.arange(len(whole.sizes))[:, None]
+    by_size = np.bincount(sizes.ravel(), whole.sizes.ravel(), count + 1)[: count + 1]
+    return Run(
+        method="enumerate",
+        averages=Averages(moments / mass, by_size / mass, *(whole.shrinkage.sum(axis=1) / mass)),
+        best=replace(best, shares=np.exp(best.scores - whole.reference) / mass),
+        accuracy=Accuracy(np.zeros(count), np.full(count, np.inf), np.ones(count), True),
+        draws=int(whole.models.sum()),
+        visited=int(whole.models.sum()),
+    )
+
+
+def _plant(problem: Problem) -> Tree:
+    """The root of the tree: the model that holds only the fixed regressors."""
+    design, fixed, free = problem.design, problem.prior.fixed, problem.free
+    order, held = np.r_[fixed, free, design.regressors], len(fixed)
+    factor = np.zeros((len(order), len(order)))
+    upper = np.linalg.qr(design.factor[:, order], "r")
+    factor[: len(upper)] = upper * np.where(np.diagonal(upper) < 0, -1, 1)[:, None]
+    triangle = factor[held:, held:].copy()
+    triangle[-1, -1] **= 2
+
+    # The intercept, less the mean of y, is one more linear function of the slopes.
+    offsets = np.append(design.offsets, 0)[order]
+    inverse = np.linalg.inv(factor[:held, :held])
+    loadings = np.vstack([-offsets[:held] @ inverse, inverse])
+    slopes = np.column_stack([loadings @ factor[:held, held:], (loadings**2).sum(axis=1)])
+    slopes[0, :-1] += offsets[held:]
+    slopes[0, -1] += 1e-100  # a positive entry marks the row as included
+
+    lane_size = held + _LANE_HOLDS.sum(axis=0)
+    room = min(_walked_columns(problem), problem.max_size - held)
+    lane_log_prior = problem.log_prior_of_size(lane_size + np.arange(room + 1)[:, None])
+    lane_log_prior[:, 2 ** min(len(free), LANE_BITS) :] = -np.inf
+    return Tree(
+        triangle=triangle,
+        slopes=np.ascontiguousarray(slopes),
+        row_regressor=np.append(design.regressors, fixed),
+        regressors=free,
+        keys=regressor_keys(design.regressors),
+        log_odds=problem.prior.log_odds[free],
+        lane_size=lane_size.astype(float),
+        lane_log_prior=lane_log_prior,
+        max_size=room,
+        tolerance=design.resolution,
+    )
+
+
+def _walked_columns(problem: Problem) -> int:
+    return max(len(problem.free) - LANE_BITS, 0)
+
+
+def _cost(problem: Problem) -> float:
+    room, fixed = problem.max_size - len(problem.prior.fixed), len(problem.prior.fixed)
+    if len(problem.free) > _MAX_FREE:
+        return math.inf
+    scoring = 1.0 if problem.g.kind == GKind.MIXTURE else 0.0
+    return _subtree_cost(_walked_columns(problem), max(room, 0)) * (1 + scoring + fixed / 20)
+
+
+@lru_cache(maxsize=4096)
+def _subtree_cost(columns: int, room: int) -> float:
+    """The cost of the models that take at most ``room`` of the last ``columns`` columns.
+
+    Each model ends at some column, and its cost grows with the columns after that one.
+    """
+    cost, prefixes = 1.0, 1
+    for before in range(columns if room else 0):
+        after = columns - before - 1
+        cost += prefixes * (0.5 + after / 5 + after**2 / 10)
+        prefixes = 2 * prefixes - math.comb(before, room - 1)
+    return LANES * cost
+
+
+def _pieces(choices: tuple[int, ...], columns: int, room: int) -> Iterator[tuple[Integers, float]]:
+    """Split a subtree by its first choices, until each piece is quick."""
+    cost = _subtree_cost(columns, room)
+    if cost <= _PIECE:
+        yield np.array(choices, np.int64), cost
+    else:
+        yield from _pieces((*choices, 1), columns - 1, room - 1)
+        yield from _pieces((*choices, 0), columns - 1, room)
+
+
+def _add(whole: Sums, part: Sums) -> None:
+    reference = max(whole.reference[0], part.reference[0])
+    whole.weighted[:] *= math.exp(whole.reference[0] - reference)
+    whole.weighted[:] += part.weighted * math.exp(part.reference[0] - reference)
+    whole.reference[0] = reference
+    whole.models[:] += part.models

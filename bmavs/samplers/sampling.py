@@ -1,0 +1,217 @@
+"""Sample models with several chains, for a set number of draws or until they are accurate."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from bmavs.errors import ConvergenceWarning, InputError, quoted, warn
+from bmavs.kernels.chain import BATCHES, BIRTH_DEATH, REVERSIBLE_JUMP, SCAN
+from bmavs.kernels.scores import Scoring, new_scoring
+from bmavs.kernels.swept import new_space
+from bmavs.records import INCLUDED, Accuracy, Averages, Floats, Integers, Problem, Run
+from bmavs.samplers.chain import WORK_PER_SECOND, Chain, run_chains
+from bmavs.samplers.convergence import MAX_R_HAT, assess
+from bmavs.samplers.merging import merge_best
+from bmavs.samplers.progress import Progress
+from bmavs.samplers.settings import Settings
+from bmavs.samplers.workers import Workers
+
+MAX_WORK = 120 * WORK_PER_SECOND  # of a run that has no set length
+
+_METHODS = {"bd": BIRTH_DEATH, "rev.jump": REVERSIBLE_JUMP, "scan": SCAN}
+# A sweep is a draw for each free regressor.
+_PILOTS, _PILOT_SWEEPS = 32, 12
+_BURN_SWEEPS = 64
+_FIRST_SWEEPS = 4096  # over all chains, before the first look at the errors
+
+
+def sample_models(problem: Problem, settings: Settings) -> Run:
+    """Estimate the posterior, and warn if the estimate is less accurate than was asked."""
+    with (
+        Workers(settings.threads, lambda: new_scoring(problem)) as workers,
+        Progress(settings.progress, "Sampling", "draws") as progress,
+    ):
+        run = _Sampler(problem, settings, workers, progress).run()
+    if not run.accuracy.converged:
+        warn(_advice(run, problem, settings), ConvergenceWarning)
+    return run
+
+
+class _Sampler:
+    """The stages of a run: pilots, burn-in, and the draws that are kept."""
+
+    def __init__(
+        self, problem: Problem, settings: Settings, workers: Workers[Scoring], progress: Progress
+    ) -> None:
+        self.problem, self.settings = problem, settings
+        self.workers, self.progress = workers, progress
+        space, seeds = new_space(problem), np.random.SeedSequence(settings.seed)
+        self.chains = [Chain(space, seed) for seed in seeds.spawn(settings.chains)]
+        self.method, self.sweep = _METHODS[settings.method], len(space.free)
+        self.room = min(self.sweep, problem.max_size - len(problem.prior.fixed))
+
+    def run(self) -> Run:
+        settings, chains = self.settings, self.chains
+        starts = [self._requested_start(chain) for chain in chains]
+        if self.method == SCAN or settings.start is None:
+            modes = self._explore(_PILOTS if self.method == SCAN else len(chains))
+        for chain, start in zip(chains, starts, strict=True):
+            chain.new_tally()
+            if start is not None:
+                chain.move_to(start)
+            if self.method == SCAN:
+                chain.aim_jumps_at(modes)
+
+        if settings.burn is None:
+            self._advance(_BURN_SWEEPS * self.sweep * len(chains), 0.1 * MAX_WORK, "burn-in")
+        else:
+            self._advance(settings.burn, math.inf, "burn-in")
+        burn = sum(chain.draws for chain in chains)
+        moves = sum(int(chain.tally.clock["moves"]) for chain in chains)
+
+        accuracy = (
+            self._draw_until_accurate() if settings.draws is None else self._draw(settings.draws)
+        )
+
+        tallies, count = [chain.tally for chain in chains], self.problem.design.regressors
+        draws = sum(chain.draws for chain in chains)
+        moments = np.sum([tally.moments[:, : count + 1] for tally in tallies], axis=0)
+        measurements = moments[INCLUDED, -1]
+        shrinkage = np.sum([tally.shrinkage for tally in tallies], axis=0) / measurements
+        sizes = np.sum([tally.sizes for tally in tallies], axis=0) / draws
+        best = merge_best((chain.best for chain in chains), settings.stored)
+        return Run(
+            method=settings.method,
+            averages=Averages(moments / measurements, sizes, *shrinkage),
+            best=replace(best, shares=best.shares / draws),
+            accuracy=accuracy,
+            draws=draws,
+            visited=moves + sum(int(tally.clock["moves"]) for tally in tallies),
+            burn=burn,
+            chains=len(chains),
+            seed=settings.seed,
+        )
+
+    def _advance(self, draws: int, work: float, note: str, method: int | None = None) -> None:
+        """Bring the chains to a total number of draws, unless they first do ``work`` more."""
+        chains, count = self.chains, len(self.chains)
+        goals = [(draws + place) // count for place in range(count)]
+        limit = max(chain.work for chain in chains) + work / count
+
+        def report() -> None:
+            self.progress.show(sum(chain.draws for chain in chains), draws, note)
+
+        run_chains(
+            self.workers, chains, self.method if method is None else method, goals, limit, report
+        )
+
+    def _requested_start(self, chain: Chain) -> Integers | None:
+        start, fixed = self.settings.start, self.problem.prior.fixed
+        if start is None:
+            return None
+        if isinstance(start, int):
+            start = chain.rng.permutation(self.problem.free)[:start]
+        free = np.intersect1d(start, self.problem.free)
+        if len(free) > self.room:
+            raise InputError(
+                f"start_value has {len(free) + len(fixed)} regressors, but a model of "
+                f"{self.problem.design.rows} rows can hold at most {self.problem.max_size}."
+            )
+        return np.append(fixed, free)
+
+    def _explore(self, pilots: int) -> Floats:
+        """Run short pilots from random models of all sizes, and describe where each one ends.
+
+        The chains are left at the ends of the last pilots, so their starts are dispersed
+        over the modes that were found.
+        """
+        chains, fixed, free = self.chains, self.problem.prior.fixed, self.problem.free
+        # Models near the size cap fit any data almost perfectly, and are slow to leave.
+        most = self.room if self.room == self.sweep else self.room // 2
+        most = min(most, int(math.sqrt(0.05 * WORK_PER_SECOND / self.sweep)))
+        rounds = -(-pilots // len(chains))
+        # Each round has starts from the whole range.
+        sizes = np.linspace(0, most, rounds * len(chains)).round().astype(int)
+        modes = []
+        for round_sizes in sizes.reshape(-1, rounds).T:
+            for chain, size in zip(chains, round_sizes, strict=True):
+                chain.move_to(np.append(fixed, chain.rng.permutation(free)[:size]))
+            for _ in "settle", "measure":
+                for chain in chains:
+                    chain.new_tally()
+                draws = _PILOT_SWEEPS * self.sweep * len(chains)
+                self._advance(draws, 0.05 * MAX_WORK / rounds, "pilot runs", SCAN)
+            for chain in chains:
+                sums = chain.tally.moments[INCLUDED, : self.problem.design.regressors + 1]
+                modes.append(sums[:-1] / max(sums[-1], 1))
+        margin = 0.1 / self.sweep
+        return np.clip(modes, margin, 1 - margin)
+
+    def _draw(self, draws: int) -> Accuracy:
+        each = draws // len(self.chains)
+        interval = min(self.sweep, max(each // BATCHES, 1))
+        for chain in self.chains:
+            chain.new_tally(interval, -(-(each // interval) // BATCHES), self.settings.stored)
+        self._advance(draws, math.inf, "")
+        return self._assess()
+
+    def _draw_until_accurate(self) -> Accuracy:
+        chains, tol = self.chains, self.settings.tol
+        for chain in chains:
+            chain.new_tally(batch_length=1, stored=self.settings.stored)
+        start = max(chain.work for chain in chains)
+        least = max(_FIRST_SWEEPS // len(chains), BATCHES)
+        sweeps, length, note = BATCHES, 1, ""
+        while True:
+            spent = (max(chain.work for chain in chains) - start) * len(chains)
+            self._advance(sweeps * self.sweep * len(chains), MAX_WORK - spent, note)
+            done = min(chain.draws for chain in chains) // self.sweep
+            spent = (max(chain.work for chain in chains) - start) * len(chains)
+            affordable = done * MAX_WORK / spent
+            wanted = float(least)
+            if done >= least or affordable < done + 2 * length:
+                accuracy = self._assess()
+                if accuracy.converged or done < sweeps or affordable < done + 2 * length:
+                    return accuracy
+                worst = accuracy.mcse.max()
+                note = f"largest MCSE {worst:.4f}, aiming at {tol:g}"
+                # Aiming a little too far keeps a run from stopping on a lucky estimate.
+                wanted = done * float(np.clip(1.15 * (worst / tol) ** 2, 1.25, 4))
+            wanted = min(wanted, affordable)
+            while wanted > BATCHES * length:
+                length *= 2
+                for chain in chains:
+                    chain.join_batches()
+            sweeps = math.ceil(wanted / length) * length
+
+    def _assess(self) -> Accuracy:
+        tallies = [chain.tally for chain in self.chains]
+        length = int(tallies[0].clock["batch_length"])
+        whole = min(min(int(tally.clock["measurements"]) for tally in tallies) // length, BATCHES)
+        count = self.problem.design.regressors
+        batches = np.array([tally.batches[:whole, :count] for tally in tallies]) / length
+        return assess(batches, self.settings.tol)
+
+
+def _advice(run: Run, problem: Problem, settings: Settings) -> str:
+    mcse, r_hat, names = run.accuracy.mcse, run.accuracy.r_hat, problem.design.names
+    if np.isnan(mcse).any():
+        state = "are too few to tell how accurate the PIPs are"
+    elif mcse.max() > settings.tol:
+        worst = quoted([names[mcse.argmax()]])
+        state = f"leave the PIP of {worst} with a standard error of {mcse.max():.2g} (tol={settings.tol:g})"
+    else:
+        worst = quoted([names[r_hat.argmax()]])
+        state = f"leave the chains at odds on {worst} (R-hat {r_hat.max():.3f}, above {MAX_R_HAT})"
+    if settings.draws is not None:
+        remedy = "Raise iter, or leave it out to sample until tol is met."
+    else:
+        needed = run.draws * np.nan_to_num(max(1.5 * (mcse.max() / settings.tol) ** 2, 4), nan=100)
+        remedy = (
+            f"That is the limit on work. To go on for longer, pass iter={needed:.0e}; or raise "
+            "tol, drop near-duplicate columns, or favour smaller models with mprior_size."
+        )
+        if run.method != "scan":
+            remedy += " The default sampler also mixes faster."
+    return f"Not converged: {run.draws:,} draws {state}. {remedy} See fit.diagnostics()."

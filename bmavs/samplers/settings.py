@@ -1,0 +1,109 @@
+"""The checked arguments that say how a posterior is computed."""
+
+import os
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bmavs.arguments import choice, flag, is_number, number, positions, whole_number
+from bmavs.errors import InputError
+from bmavs.records import Integers
+
+DEFAULT_TOL = 0.005
+DEFAULT_CHAINS = 8
+MAX_CHAINS = 1024
+MAX_STORED_MODELS = 1_000_000
+
+_METHODS = {
+    "auto": "auto",
+    "enumerate": "enumerate",
+    "scan": "scan",
+    "bd": "bd",
+    "rev.jump": "rev.jump",
+    "enum": "enumerate",
+    "enumeration": "enumerate",
+    "rev_jump": "rev.jump",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """``None`` leaves a choice to the sampler."""
+
+    method: str
+    burn: int | None
+    draws: int | None
+    tol: float
+    stored: int
+    start: int | Integers | None  # a number of random regressors, or a model
+    chains: int
+    seed: int
+    threads: int
+    progress: bool
+
+
+def check_settings(
+    names: pd.Index,
+    *,
+    mcmc: object,
+    burn: object,
+    iter: object,
+    tol: object,
+    nmodel: object,
+    start_value: object,
+    chains: object,
+    seed: object,
+    n_jobs: object,
+    progress: object,
+) -> Settings:
+    """Check the arguments of ``bms`` that have these names, and draw a seed if there is none."""
+    draws = None if iter is None else whole_number("iter", iter, 1)
+    if chains is None:
+        chains = min(DEFAULT_CHAINS, draws or DEFAULT_CHAINS)
+    return Settings(
+        method=choice("mcmc", mcmc, _METHODS),
+        burn=None if burn is None else whole_number("burn", burn, 0),
+        draws=draws,
+        tol=DEFAULT_TOL if tol is None else number("tol", tol, 0, 1),
+        stored=whole_number("nmodel", nmodel, 0, MAX_STORED_MODELS),
+        start=_start(start_value, names),
+        chains=whole_number("chains", chains, 1, min(MAX_CHAINS, draws or MAX_CHAINS)),
+        seed=secrets.randbits(32) if seed is None else whole_number("seed", seed, 0, 2**128),
+        threads=thread_count(n_jobs),
+        progress=flag("progress", progress),
+    )
+
+
+def thread_count(n_jobs: object) -> int:
+    """All the cores that the process may use for None or -1, all but one for -2, and so on."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    if n_jobs is None:
+        return cores
+    count = whole_number("n_jobs", n_jobs, -4096, 4096)
+    if count == 0:
+        raise InputError("n_jobs cannot be 0. Use a number of threads, or -1 for all cores.")
+    return count if count > 0 else max(cores + 1 + count, 1)
+
+
+def _start(start_value: object, names: pd.Index) -> int | Integers | None:
+    if start_value is None:
+        return None
+    if is_number(start_value):
+        return whole_number("start_value", start_value, 0, len(names))
+    return model_members("start_value", start_value, names)
+
+
+def model_members(argument: str, model: object, names: pd.Index) -> Integers:
+    """The regressors of a model that is given by names, or by a 0 or 1 for each regressor."""
+    if isinstance(model, Iterable) and not isinstance(model, str):
+        entries = list(model)
+        if len(entries) == len(names) and all(np.isscalar(x) and x in (0, 1) for x in entries):
+            if isinstance(model, pd.Series) and not isinstance(model.index, pd.RangeIndex):
+                return positions(argument, model.index[model == 1], names)
+            return np.flatnonzero(entries)
+        model = entries
+    return positions(argument, model, names)

@@ -1,0 +1,115 @@
+"""Label a posterior's numbers as pandas tables, with R's row and column names."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from bmavs.codes import hex_codes, indicators
+from bmavs.posterior.coefficients import coefficients
+from bmavs.posterior.fitted import Posterior
+from bmavs.priors.models import size_distribution
+from bmavs.records import INCLUDED, GKind, Models
+
+INTERCEPT = "(Intercept)"
+
+
+def coef_table(
+    posterior: Posterior,
+    exact: bool,
+    order_by_pip: bool,
+    include_constant: bool,
+    incl_possign: bool,
+    std_coefs: bool,
+    condi_coef: bool,
+) -> pd.DataFrame:
+    """See ``BMAResult.coef``."""
+    design, count = posterior.design, posterior.design.regressors
+    found = coefficients(design, posterior.averages(exact), std_coefs, condi_coef)
+    rows = np.argsort(-found.pip[:-1], kind="stable") if order_by_pip else np.arange(count)
+    labels = design.names[rows]
+    if include_constant:
+        rows, labels = np.append(rows, count), labels.append(pd.Index([INTERCEPT]))
+    columns = {
+        "PIP": found.pip[rows],
+        "Post Mean": found.mean[rows],
+        "Post SD": found.sd[rows],
+        "Cond.Pos.Sign": found.positive[rows],
+        "Idx": (rows + 1) % (count + 1),
+    }
+    if not incl_possign:
+        del columns["Cond.Pos.Sign"]
+    return pd.DataFrame(columns, index=labels)
+
+
+def pip_series(posterior: Posterior) -> pd.Series:
+    """See ``BMAResult.pip``."""
+    pips = posterior.run.averages.moments[INCLUDED, :-1]
+    return pd.Series(pips, index=posterior.design.names, name="PIP", copy=True)
+
+
+def diagnostics_table(posterior: Posterior) -> pd.DataFrame:
+    """See ``BMAResult.diagnostics``."""
+    accuracy = posterior.run.accuracy
+    errors = {"MCSE": accuracy.mcse, "ESS": accuracy.ess, "R-hat": accuracy.r_hat}
+    return pd.DataFrame({"PIP": pip_series(posterior), **errors})
+
+
+def pmp_table(posterior: Posterior, oldstyle: bool) -> pd.DataFrame:
+    """See ``BMAResult.pmp``."""
+    best = posterior.best
+    scale = 1.0 if oldstyle else posterior.coverage
+    columns = {"PMP (Exact)": posterior.best_weights * scale, "PMP (MCMC)": best.shares}
+    return pd.DataFrame(columns, index=hex_codes(best.members, posterior.design.regressors))
+
+
+def topmodels_table(posterior: Posterior) -> pd.DataFrame:
+    """See ``BMAResult.topmodels``."""
+    pmp, design = pmp_table(posterior, oldstyle=False), posterior.design
+    values = np.hstack([indicators(posterior.best.members, design.regressors), pmp]).T
+    return pd.DataFrame(values, index=design.names.append(pmp.columns), columns=pmp.index)
+
+
+def size_table(posterior: Posterior, exact: bool) -> pd.DataFrame:
+    """See ``BMAResult.model_size``."""
+    prior = size_distribution(posterior.problem.prior)
+    table = pd.DataFrame({"Posterior": posterior.averages(exact).sizes, "Prior": prior})
+    return table.rename_axis("Size")
+
+
+def summary_series(posterior: Posterior, seconds: float) -> pd.Series:
+    """See ``BMAResult.summary``."""
+    problem, run, design = posterior.problem, posterior.run, posterior.design
+    space = Decimal(2) ** design.regressors
+    shrinkage = f"Av={1 - run.averages.q:.4g}"
+    if problem.g.kind == GKind.MIXTURE:
+        shrinkage += f", Stdev={max(run.averages.q2 - run.averages.q**2, 0) ** 0.5:.2g}"
+    share_stored = len(run.best) / run.draws if run.enumerated else posterior.coverage
+    fields = {
+        "Mean no. regressors": float(run.averages.moments[INCLUDED, :-1].sum()),
+        "Draws": run.draws,
+        "Burnins": run.burn,
+        "Time": seconds,
+        "No. models visited": run.visited,
+        "Modelspace 2^K": int(space) if design.regressors < 63 else f"{space:.1e}",
+        "% visited": float(100 * run.visited / space),
+        "% Topmodels": 100 * share_stored,
+        "Corr PMP": np.nan if run.enumerated else _pmp_correlation(run.best),
+        "No. Obs.": design.rows,
+        "Model Prior": f"{problem.prior.name} / {problem.prior.mean_size:.6g}",
+        "g-Prior": problem.g.label,
+        "Shrinkage-Stats": shrinkage,
+        "Sampler": run.method,
+        "Chains": run.chains,
+        "Seed": run.seed,
+        "Max MCSE": float(run.accuracy.mcse.max()),
+        "Converged": run.accuracy.converged,
+        "% Posterior stored": 100 * posterior.coverage,
+    }
+    return pd.Series(fields, dtype=object)
+
+
+def _pmp_correlation(best: Models) -> float:
+    if len(best) < 2 or np.ptp(best.shares) == 0 or np.ptp(best.scores) < 1e-9:
+        return np.nan
+    return float(np.corrcoef(np.exp(best.scores - best.scores[0]), best.shares)[0, 1])
