@@ -12,6 +12,7 @@ import numpy as np
 
 from bmavs.kernels.best import BestModels, offer
 from bmavs.kernels.jit import helper, inlined, kernel
+from bmavs.kernels.pointers import by_reference
 from bmavs.kernels.scores import Scoring
 from bmavs.kernels.simd import WIDTH, aligned_zeros, load, repeat, total
 from bmavs.kernels.swept import (
@@ -198,6 +199,8 @@ def advance(
     A draw is one proposed flip or random swap. The scan proposes each flip in turn, and ends
     a sweep with informed swaps and sometimes a jump.
     """
+    space, model, scoring = by_reference(space), by_reference(model), by_reference(scoring)
+    modes, best = by_reference(modes), by_reference(best)
     state, clock, count = model.state, tally.clock, len(space.free)
     if state.wear == np.inf:  # the members have just been set
         rebuild(space, model, space.tolerance)

@@ -16,6 +16,7 @@ import numpy as np
 from bmavs.kernels.best import BestModels, offer
 from bmavs.kernels.elementary import exp
 from bmavs.kernels.jit import helper, inlined, kernel
+from bmavs.kernels.pointers import by_reference
 from bmavs.kernels.scores import (
     LOG_BF,
     MEAN_Q,
@@ -41,7 +42,7 @@ from bmavs.kernels.simd import (
 )
 from bmavs.records import INCLUDED, MEAN, MOMENTS, POSITIVE, SQUARE, VARIANCE, Floats, Integers
 
-LANE_BITS = 6
+LANE_BITS = 5
 LANES = 1 << LANE_BITS
 
 _TINY = 1e-100  # keeps a rotation defined when both its entries are zero
@@ -67,7 +68,7 @@ class Walk(NamedTuple):
     """One thread's stack of levels. The last axis of each float array is the lanes."""
 
     triangle: Floats  # (level, row, column)
-    # (level, row, column). One more column, after y, is the diagonal of the inverse
+    # (level, column, row). One more column, after y, is the diagonal of the inverse
     # cross-products; it is zero in lanes that leave the row's regressor out.
     slopes: Floats
     log_odds: Floats  # (level); minus infinity for a rank-deficient model
@@ -96,7 +97,7 @@ def new_walk(tree: Tree, levels: int) -> Walk:
     rows = len(tree.slopes) + min(columns - 1, LANE_BITS + tree.max_size)
     return Walk(
         triangle=aligned_zeros(levels, columns, columns, LANES),
-        slopes=aligned_zeros(levels, rows, columns + 1, LANES),
+        slopes=aligned_zeros(levels, columns + 1, rows, LANES),
         log_odds=aligned_zeros(levels, LANES),
         chosen=aligned_zeros(LANES),
         weights=aligned_zeros(MOMENTS, LANES),
@@ -130,25 +131,22 @@ def _include(tree: Tree, walk: Walk, level: int, child: int, rows: int, column: 
         odds = if_greater(reciprocal, 0.0, tree.log_odds[column], -np.inf)
         odds = if_greater(chosen, 0.0, odds, 0.0) + load(walk.log_odds, (level, lane))
         store(walk.log_odds, (child, lane), odds)
-        store(slopes, (child, rows, inverse, lane), reciprocal * reciprocal)
+        store(slopes, (child, inverse, rows, lane), reciprocal * reciprocal)
         for later in range(column + 1, inverse):
             slope = load(triangle, (level, column, later, lane)) * reciprocal
-            store(slopes, (child, rows, later, lane), slope)
-    for row in range(rows):
-        for later in range(column + 1, inverse):
-            for lane in range(0, LANES, WIDTH):
-                overlap = load(slopes, (level, row, column, lane))
-                slope = load(slopes, (level, row, later, lane))
-                slope -= overlap * load(slopes, (child, rows, later, lane))
-                store(slopes, (child, row, later, lane), slope)
+            store(slopes, (child, later, rows, lane), slope)
+    for later in range(column + 1, inverse):
         for lane in range(0, LANES, WIDTH):
-            overlap = load(slopes, (level, row, column, lane))
-            growth = overlap * overlap * load(slopes, (child, rows, inverse, lane))
-            store(
-                slopes,
-                (child, row, inverse, lane),
-                load(slopes, (level, row, inverse, lane)) + growth,
-            )
+            slope = load(slopes, (child, later, rows, lane))
+            for row in range(rows):
+                change = slope * load(slopes, (level, column, row, lane))
+                store(slopes, (child, later, row, lane), load(slopes, (level, later, row, lane)) - change)
+    for lane in range(0, LANES, WIDTH):
+        own = load(slopes, (child, inverse, rows, lane))
+        for row in range(rows):
+            overlap = load(slopes, (level, column, row, lane))
+            entry = load(slopes, (level, inverse, row, lane)) + overlap * overlap * own
+            store(slopes, (child, inverse, row, lane), entry)
     walk.row_regressor[rows] = tree.regressors[column]
 
 
@@ -225,8 +223,8 @@ def _accumulate(walk: Walk, sums: Sums, level: int, size: int, rows: int) -> Non
         included = mean = square = variance = positive = repeat(0.0)
         for lane in range(0, LANES, WIDTH):
             slope, inverse = (
-                load(slopes, (level, row, y, lane)),
-                load(slopes, (level, row, y + 1, lane)),
+                load(slopes, (level, y, row, lane)),
+                load(slopes, (level, y + 1, row, lane)),
             )
             weight, shrunk = load(weights, (INCLUDED, lane)), slope * load(weights, (MEAN, lane))
             included = if_greater(inverse, 0.0, included + weight, included)
@@ -249,7 +247,7 @@ def _keep_best(walk: Walk, keys: Integers, best: BestModels, level: int, rows: i
         if walk.batch[LOG_BF, lane] >= best.scores[0]:
             size = key = np.int64(0)
             for row in range(1, rows):
-                if walk.slopes[level, row, inverse, lane] > 0.0:
+                if walk.slopes[level, inverse, row, lane] > 0.0:
                     walk.members[size] = walk.row_regressor[row]
                     key ^= keys[walk.row_regressor[row]]
                     size += 1
@@ -267,7 +265,7 @@ def _descend(tree: Tree, walk: Walk, path: Integers) -> int:
                 store(walk.triangle, (0, row, column, lane), repeat(tree.triangle[row, column]))
         for row in range(rows):
             for column in range(columns + 1):
-                store(walk.slopes, (0, row, column, lane), repeat(tree.slopes[row, column]))
+                store(walk.slopes, (0, column, row, lane), repeat(tree.slopes[row, column]))
     for row in range(rows):
         walk.row_regressor[row] = tree.row_regressor[row]
     root = np.int64(0)
@@ -303,6 +301,7 @@ def enumerate_below(
     Each entry of ``path`` has a bit for each lane, set if the lane includes that column.
     ``size`` is the number of columns that all lanes include.
     """
+    scoring, best = by_reference(scoring), by_reference(best)
     triangle, y = walk.triangle, len(tree.triangle) - 1
     root_rows = _descend(tree, walk, path)
     level, undecided = np.int64(0), len(path)

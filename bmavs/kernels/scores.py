@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bmavs.kernels.elementary import log
-from bmavs.kernels.jit import inlined, kernel
+from bmavs.kernels.jit import helper, inlined, kernel
 from bmavs.kernels.mixtures import Mixture, look_up, new_mixture
+from bmavs.kernels.pointers import by_reference
 from bmavs.kernels.simd import (
     WIDTH,
     Vector,
@@ -65,7 +66,7 @@ def new_batch(models: int) -> Floats:
     return aligned_zeros(5, padded(models))
 
 
-@kernel
+@helper
 def score(scoring: Scoring, batch: Floats, start: int, stop: int) -> None:
     """Fill in the outputs of a batch, for whole vectors from column ``start`` to ``stop``.
 
@@ -93,6 +94,12 @@ def score(scoring: Scoring, batch: Floats, start: int, stop: int) -> None:
         store(batch, (LOG_BF, model), 0.5 * k * log_q - 0.5 * (n - 1.0) * log(u + q * (1.0 - u)))
         store(batch, (MEAN_Q, model), q)
         store(batch, (MEAN_Q2, model), q * q)
+
+
+@kernel
+def score_batch(scoring: Scoring, batch: Floats) -> None:
+    """``score`` for Python."""
+    score(by_reference(scoring), batch, np.int64(0), batch.shape[1])
 
 
 def posterior_factors(u: Vector, q: Vector, q2: Vector) -> tuple[Vector, Vector, Vector, Vector]:

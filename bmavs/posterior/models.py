@@ -80,7 +80,7 @@ def fit_models(problem: Problem, members: NDArray[np.int32]) -> ModelFits:
         inverse[places, -1] = ((offsets[:, None] @ block.root) ** 2).sum(axis=(1, 2))
         batch[scores.RESIDUAL, places], batch[scores.SIZE, places] = block.residual, size
         deficient[places] = block.least_pivot <= design.resolution
-    scores.score(scores.new_scoring(problem), batch, 0, count)
+    scores.score_batch(scores.new_scoring(problem), batch)
     outputs = scores.RESIDUAL, scores.LOG_BF, scores.MEAN_Q, scores.MEAN_Q2
     residual, log_bf, q, q2 = batch[outputs, :count]
     return ModelFits(
