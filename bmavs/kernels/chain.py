@@ -43,9 +43,10 @@ _CLOCK = np.dtype(
 )
 
 
-class Modes(NamedTuple):
-    """Where the pilot runs ended, as independent inclusions of the free regressors."""
+class Plan(NamedTuple):
+    """What the pilot runs taught. A mode includes the free regressors independently."""
 
+    sweep: Integers  # the flips that a scan proposes, in order
     pips: Floats  # (mode, regressor)
     log_odds: Floats
     log_empty: Floats  # each mode's log probability of including nothing
@@ -135,34 +136,34 @@ def _informed_swap(
 
 
 @helper
-def _log_mode_density(modes: Modes, members: Integers, start: int, stop: int) -> float:
+def _log_mode_density(plan: Plan, members: Integers, start: int, stop: int) -> float:
     peak = -np.inf
-    for mode in range(len(modes.pips)):
-        density = modes.log_empty[mode]
+    for mode in range(len(plan.pips)):
+        density = plan.log_empty[mode]
         for slot in range(start, stop):
-            density += modes.log_odds[mode, members[slot]]
-        modes.densities[mode] = density
+            density += plan.log_odds[mode, members[slot]]
+        plan.densities[mode] = density
         peak = max(peak, density)
     mass = 0.0
-    for density in modes.densities:
+    for density in plan.densities:
         mass += math.exp(density - peak)
     return peak + math.log(mass)
 
 
 @inlined
 def _jump(
-    space: Space, model: Model, scoring: Scoring, modes: Modes, rng: np.random.Generator
+    space: Space, model: Model, scoring: Scoring, plan: Plan, rng: np.random.Generator
 ) -> bool:
     """Propose a whole model from one of the modes, which no path of single flips need reach."""
     state, members = model.state, model.members
     home_size = state.size
-    home_weight = state.score - _log_mode_density(modes, members, space.fixed, home_size)
+    home_weight = state.score - _log_mode_density(plan, members, space.fixed, home_size)
     for slot in range(home_size):
-        modes.home[slot] = members[slot]
+        plan.home[slot] = members[slot]
 
-    mode, size = _pick(rng, 0, len(modes.pips)), space.fixed
+    mode, size = _pick(rng, 0, len(plan.pips)), space.fixed
     for regressor in space.free:
-        if rng.random() < modes.pips[mode, regressor] and size < len(members):
+        if rng.random() < plan.pips[mode, regressor] and size < len(members):
             members[size] = regressor
             size += 1
     if size < len(members):
@@ -170,12 +171,12 @@ def _jump(
         rebuild(space, model, space.tolerance)
         if state.size == size:
             score_flips(space, model, scoring)
-            weight = state.score - _log_mode_density(modes, members, space.fixed, size)
+            weight = state.score - _log_mode_density(plan, members, space.fixed, size)
             if rng.random() < math.exp(weight - home_weight):
                 return True
 
     for slot in range(home_size):
-        members[slot] = modes.home[slot]
+        members[slot] = plan.home[slot]
     state.size, state.wear = home_size, np.inf
     score_flips(space, model, scoring)
     return False
@@ -187,7 +188,7 @@ def advance(
     space: Space,
     model: Model,
     scoring: Scoring,
-    modes: Modes,
+    plan: Plan,
     tally: Tally,
     best: BestModels,
     rng: np.random.Generator,
@@ -200,8 +201,8 @@ def advance(
     a sweep with informed swaps and sometimes a jump.
     """
     space, model, scoring = by_reference(space), by_reference(model), by_reference(scoring)
-    modes, best = by_reference(modes), by_reference(best)
-    state, clock, count = model.state, tally.clock, len(space.free)
+    plan, best = by_reference(plan), by_reference(best)
+    state, clock, count = model.state, tally.clock, len(plan.sweep)
     if state.wear == np.inf:  # the members have just been set
         rebuild(space, model, space.tolerance)
         score_flips(space, model, scoring)
@@ -217,17 +218,17 @@ def advance(
         elif jump_due:
             jump_due = False
             _leave(model, tally, best)
-            clock.moves += _jump(space, model, scoring, modes, rng)
+            clock.moves += _jump(space, model, scoring, plan, rng)
         elif method == SCAN:
-            odds = model.columns[ODDS, space.free[position]]
+            odds = model.columns[ODDS, plan.sweep[position]]
             # Just short of Metropolis's rule, under which a flat posterior flips for ever in step.
             if rng.random() * (max(odds, 1.0) + 0.1 * min(odds, 1.0)) < odds:
-                regressor = space.free[position]
+                regressor = plan.sweep[position]
             position += 1
         elif method == REVERSIBLE_JUMP and rng.random() < 0.5:
             slot, regressor = _random_swap(space, model, scoring, rng)
         else:
-            proposed = space.free[_pick(rng, 0, count)]
+            proposed = space.free[_pick(rng, 0, len(space.free))]
             if rng.random() < model.columns[ODDS, proposed]:
                 regressor = proposed
 
@@ -248,6 +249,6 @@ def advance(
                 clock.measurements += 1
                 next_measurement += clock.interval
             if position == count:
-                position, swaps_due = 0, (state.size - space.fixed + 1) // 2
-                jump_due = len(modes.pips) > 0 and clock.draws // count % _SWEEPS_PER_JUMP == 0
+                position, swaps_due = 0, (state.size - space.fixed + 3) // 4
+                jump_due = len(plan.pips) > 0 and clock.draws // count % _SWEEPS_PER_JUMP == 0
     _leave(model, tally, best)

@@ -1,6 +1,6 @@
-"""Visit every model below a node of the include/exclude tree, 64 models at a time.
+"""Visit every model below a node of the include/exclude tree, 32 models at a time.
 
-The 64 lanes differ in the first six free regressors and walk the rest of the tree in step.
+The 32 lanes differ in the first five free regressors and walk the rest of the tree in step.
 A level of the walk is a model. It holds the triangular QR factor of the undecided columns
 and y, after projecting out the model's own columns, and the slopes of each of those on the
 model. Including a column drops a row of the triangle; excluding it rotates that row into
@@ -42,7 +42,7 @@ from bmavs.kernels.simd import (
 )
 from bmavs.records import INCLUDED, MEAN, MOMENTS, POSITIVE, SQUARE, VARIANCE, Floats, Integers
 
-LANE_BITS = 5
+LANE_BITS = 5  # with more, the deepest levels no longer fit in the fastest cache
 LANES = 1 << LANE_BITS
 
 _TINY = 1e-100  # keeps a rotation defined when both its entries are zero
@@ -140,7 +140,11 @@ def _include(tree: Tree, walk: Walk, level: int, child: int, rows: int, column: 
             slope = load(slopes, (child, later, rows, lane))
             for row in range(rows):
                 change = slope * load(slopes, (level, column, row, lane))
-                store(slopes, (child, later, row, lane), load(slopes, (level, later, row, lane)) - change)
+                store(
+                    slopes,
+                    (child, later, row, lane),
+                    load(slopes, (level, later, row, lane)) - change,
+                )
     for lane in range(0, LANES, WIDTH):
         own = load(slopes, (child, inverse, rows, lane))
         for row in range(rows):

@@ -13,7 +13,7 @@ import numpy as np
 
 from bmavs.kernels.elementary import exp, log
 from bmavs.kernels.jit import helper, inlined
-from bmavs.kernels.simd import WIDTH, largest, load, maximum, padded, repeat, store, total
+from bmavs.kernels.simd import WIDTH, lane_of, largest, load, maximum, padded, repeat, store, total
 from bmavs.records import Floats, GTable, Integers
 
 _NODES = 10
@@ -31,7 +31,8 @@ class Mixture(NamedTuple):
     origin: float
     rule: Floats  # (4, nodes): q, log q, log weight, and room for the integrand
     cell_ids: Integers
-    polynomials: Floats  # (cell, power, 3): log Bayes factor, E q, E q^2
+    # (cell, power, 3): log Bayes factor, E q, E q^2. Two spare rows let each be read as a vector.
+    polynomials: Floats
 
 
 def new_mixture(table: GTable, rows: int) -> Mixture:
@@ -42,7 +43,7 @@ def new_mixture(table: GTable, rows: int) -> Mixture:
     rule[:_INTEGRAND, :nodes] = table.nodes, np.log(table.nodes), table.log_weights
     cells = _CACHED_CELLS if nodes else 0
     origin = 2.0 ** -math.ceil(math.log2(rows))
-    return Mixture(origin, rule, np.zeros(cells, np.int64), np.empty((cells, _NODES, 3)))
+    return Mixture(origin, rule, np.zeros(cells, np.int64), np.zeros((cells, _NODES + 2, 3)))
 
 
 @helper
@@ -96,9 +97,7 @@ def look_up(mixture: Mixture, n: float, k: int, u: float) -> tuple[float, float,
         mixture.cell_ids[slot] = (k << 16) + cell
         _fit_cell(mixture.rule, n, k, start - mixture.origin, width, powers)
     x = 2.0 * (z - start) / width - 1.0
-    log_bf = first = second = 0.0
-    for power in range(_NODES):
-        log_bf = log_bf * x + powers[power, 0]
-        first = first * x + powers[power, 1]
-        second = second * x + powers[power, 2]
-    return log_bf, first, second
+    values = load(powers, (0, 0))
+    for power in range(1, _NODES):
+        values = values * x + load(powers, (power, 0))
+    return lane_of(values, 0), lane_of(values, 1), lane_of(values, 2)

@@ -44,6 +44,7 @@ class Scoring(NamedTuple):
     prior_q2: float
     log_q: float
     mixture: Mixture
+    work: float  # to score one model, in the chains' units
 
 
 def new_scoring(problem: Problem) -> Scoring:
@@ -58,6 +59,7 @@ def new_scoring(problem: Problem) -> Scoring:
         table.prior_q2,
         math.log(table.prior_q),
         new_mixture(table, design.rows),
+        {GKind.FIXED: 15.0, GKind.LOCAL: 20.0, GKind.MIXTURE: 50.0}[table.kind],
     )
 
 

@@ -177,6 +177,16 @@ def sqrt(typing: Any, vector: Any) -> Any:
     return _VECTOR(vector), _lanewise(emit)
 
 
+@intrinsic
+def lane_of(typing: Any, vector: Any, lane: Any) -> Any:
+    """One of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return types.float64(vector, types.int64), emit
+
+
 def _across_lanes(combine: Callable[..., Any]) -> Any:
     def emit(builder: Any, vector: Any) -> Any:
         for distance in (WIDTH // 2, WIDTH // 4, 1):

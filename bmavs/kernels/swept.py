@@ -138,24 +138,26 @@ def _combine_rows(matrix: Floats, weights: Floats, out: Floats) -> None:
 def _flip(space: Space, model: Model, regressor: int) -> None:
     """Sweep a regressor in or out. The scores are then out of date."""
     state, members, rows, columns = model.state, model.members, model.rows, model.columns
-    size, width = state.size, rows.shape[1]
-    direction = columns[DIRECTION, regressor]
+    size, width, multiples = state.size, rows.shape[1], model.scratch
+    direction, cross = columns[DIRECTION, regressor], columns[_CROSS, regressor]
+    pivot = columns[_DIAGONAL, regressor]
+    reciprocal = 1.0 / pivot
     if direction > 0.0:
         # Its row of the swept matrix is not stored, but follows from the members' rows.
         if len(space.correlations):
             correlations = space.correlations[regressor]
         else:
             for row in range(len(space.factor)):
-                model.scratch[row] = space.factor[row, regressor]
+                multiples[row] = space.factor[row, regressor]
             correlations = rows[size]
-            _combine_rows(space.factor, model.scratch, correlations)
-            state.work += len(space.factor) * width
+            _combine_rows(space.factor, multiples, correlations)
+            state.work += space.factor.size
         for slot in range(size):
-            model.scratch[slot] = correlations[members[slot]]
+            multiples[slot] = correlations[members[slot]]
         for column in range(0, width, WIDTH):
             entry = load(correlations, column)
             for slot in range(size):
-                entry -= model.scratch[slot] * load(rows, (slot, column))
+                entry -= multiples[slot] * load(rows, (slot, column))
             store(columns, (_PIVOT, column), entry)
         for slot in range(size):
             columns[_PIVOT, members[slot]] = rows[slot, regressor]
@@ -172,17 +174,15 @@ def _flip(space: Space, model: Model, regressor: int) -> None:
         members[slot] = members[size]
         state.size = size
 
-    pivot, cross = columns[_DIAGONAL, regressor], columns[_CROSS, regressor]
-    reciprocal = 1.0 / pivot
+    # With this entry, the update of the other columns also gives the regressor's own.
+    columns[_PIVOT, regressor] = pivot - direction
     for slot in range(size):
-        multiple = columns[_PIVOT, members[slot]] * reciprocal
-        for column in range(0, width, WIDTH):
-            change = multiple * load(columns, (_PIVOT, column))
-            store(rows, (slot, column), load(rows, (slot, column)) - change)
-        rows[slot, regressor] = direction * multiple
+        multiples[slot] = columns[_PIVOT, members[slot]]
     for column in range(0, width, WIDTH):
         entry = load(columns, (_PIVOT, column))
         scaled = entry * reciprocal
+        for slot in range(size):
+            store(rows, (slot, column), load(rows, (slot, column)) - multiples[slot] * scaled)
         store(rows, (size, column), scaled)
         store(columns, (_DIAGONAL, column), load(columns, (_DIAGONAL, column)) - scaled * entry)
         store(columns, (_CROSS, column), load(columns, (_CROSS, column)) - scaled * cross)
@@ -263,7 +263,7 @@ def score_flips(space: Space, model: Model, scoring: Scoring) -> None:
         adding = if_greater(direction * diagonal, space.tolerance, grown + log_odds, -np.inf)
         prior = if_greater(0.0, direction, shrunk - log_odds, adding)
         store(columns, (ODDS, column), exp(load(flips, (LOG_BF, column)) + prior))
-    state.work += 10 * (width + 16)
+    state.work += scoring.work * (width + 16)
 
 
 @helper
@@ -290,7 +290,7 @@ def score_swaps(
     for column in range(start, stop, WIDTH):
         log_odds = load(swaps, (LOG_BF, column)) + load(columns, (SWAP_ODDS, column))
         store(columns, (SWAP_ODDS, column), exp(log_odds - current))
-    state.work += 10 * (stop - start + 16)
+    state.work += scoring.work * (stop - start + 16)
 
 
 @inlined

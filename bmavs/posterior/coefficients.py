@@ -23,9 +23,9 @@ class Coefficients:
 def coefficients(
     design: Design, averages: Averages, standardised: bool = False, conditional: bool = False
 ) -> Coefficients:
-    """Posterior moments. Those given inclusion are NaN for a regressor that no model holds."""
+    """Posterior moments. A regressor that no model holds has moments of 0, and no sign."""
     pip = averages.moments[INCLUDED]
-    given_inclusion = averages.moments / np.where(pip > 0, pip, np.nan)
+    given_inclusion = averages.moments / np.where(pip > 0, pip, 1)
     moments = given_inclusion if conditional else averages.moments
 
     between = moments[SQUARE] - moments[MEAN] ** 2
@@ -36,7 +36,7 @@ def coefficients(
     scale = units(design, standardised)
     mean = moments[MEAN] * scale
     mean[-1] = intercept(design, averages.moments[MEAN, :-1]) * scale[-1]
-    positive = np.append(given_inclusion[POSITIVE, :-1], np.nan)
+    positive = np.append(np.where(pip > 0, given_inclusion[POSITIVE], np.nan)[:-1], np.nan)
     return Coefficients(pip, mean, np.sqrt(variance) * scale, positive)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bmavs.kernels.best import new_best_models
-from bmavs.kernels.chain import Modes, advance, new_tally
+from bmavs.kernels.chain import Plan, advance, new_tally
 from bmavs.kernels.scores import Scoring
 from bmavs.kernels.swept import Space, new_model
 from bmavs.records import Floats, Integers
@@ -24,7 +24,7 @@ class Chain:
         self.space = space
         self.rng = np.random.default_rng(seed)
         self.model = new_model(space)
-        self.aim_jumps_at(np.empty((0, len(space.keys))))
+        self.follow(space.free, np.empty((0, len(space.keys))))
         self.new_tally()
 
     def move_to(self, members: Integers) -> None:
@@ -32,20 +32,21 @@ class Chain:
         self.model.members[: len(members)] = members
         self.model.state["size"], self.model.state["wear"] = len(members), np.inf
 
-    def aim_jumps_at(self, pips: Floats) -> None:
-        """Set the modes, each a row of inclusion probabilities strictly between 0 and 1."""
-        log_absent = np.log1p(-pips)
-        self._modes = Modes(
-            pips,
-            np.log(pips) - log_absent,
+    def follow(self, sweep: Integers, modes: Floats) -> None:
+        """Set the order of the scan, and the modes to jump to: rows of probabilities in (0, 1)."""
+        log_absent = np.log1p(-modes)
+        self._plan = Plan(
+            sweep,
+            modes,
+            np.log(modes) - log_absent,
             log_absent[:, self.space.free].sum(axis=1),
-            np.empty(len(pips)),
+            np.empty(len(modes)),
             np.empty_like(self.model.members),
         )
 
     def new_tally(self, interval: int = 0, batch_length: int = 1 << 62, stored: int = 0) -> None:
-        """Forget the draws so far. By default a chain measures once for each free regressor."""
-        self.tally = new_tally(self.space, interval or len(self.space.free), batch_length)
+        """Forget the draws so far. By default a chain measures once in each sweep."""
+        self.tally = new_tally(self.space, interval or len(self._plan.sweep), batch_length)
         self.best = new_best_models(stored, len(self.model.members) - 1)
 
     def join_batches(self) -> None:
@@ -67,7 +68,7 @@ class Chain:
     def step(self, method: int, scoring: Scoring, draws: int, work: float) -> None:
         """Advance towards a number of draws, for one short slice of time."""
         work = min(work, self.work + _SLICE)
-        parts = self.space, self.model, scoring, self._modes, self.tally, self.best
+        parts = self.space, self.model, scoring, self._plan, self.tally, self.best
         advance(method, *parts, self.rng, draws, work)
 
 

@@ -26,8 +26,8 @@ from bmavs.samplers.progress import Progress
 from bmavs.samplers.settings import Settings
 from bmavs.samplers.workers import Workers
 
-# Costs are in models of a full tree under a fixed g, of which a core does about 10^8 a second.
-_PER_SECOND = 1e8
+# Costs are in models of a full tree under a fixed g, and this is a core's usual pace.
+_PER_SECOND = 7e7
 _QUICK = 1.1 * _PER_SECOND
 _HOPELESS = 24 * 3600 * _PER_SECOND
 _PIECE = 1 << 20
@@ -35,7 +35,7 @@ _MAX_FREE = 256  # the stack grows with the square of this
 
 # Bit i of entry j says whether lane i includes column j.
 _LANE_HOLDS = (np.arange(LANES) >> np.arange(LANE_BITS)[:, None]) & 1
-_LANE_PATH = np.bitwise_or.reduce(_LANE_HOLDS << np.arange(LANES), axis=1)
+_LANE_PATH = (_LANE_HOLDS << np.arange(LANES)).sum(axis=1)
 
 
 def is_quick(problem: Problem) -> bool:

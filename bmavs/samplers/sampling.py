@@ -20,9 +20,9 @@ from bmavs.samplers.workers import Workers
 MAX_WORK = 120 * WORK_PER_SECOND  # of a run that has no set length
 
 _METHODS = {"bd": BIRTH_DEATH, "rev.jump": REVERSIBLE_JUMP, "scan": SCAN}
-# A sweep is a draw for each free regressor.
+# A sweep is a draw for each free regressor, or a pass through the scan's plan.
 _PILOTS, _PILOT_SWEEPS = 32, 12
-_BURN_SWEEPS = 64
+_BURN_SWEEPS = 48
 _FIRST_SWEEPS = 4096  # over all chains, before the first look at the errors
 
 
@@ -56,12 +56,15 @@ class _Sampler:
         starts = [self._requested_start(chain) for chain in chains]
         if self.method == SCAN or settings.start is None:
             modes = self._explore(_PILOTS if self.method == SCAN else len(chains))
+        if self.method == SCAN:
+            sweep = _plan_sweep(modes, self.problem.free)
+            self.sweep = len(sweep)
+            for chain in chains:
+                chain.follow(sweep, modes)
         for chain, start in zip(chains, starts, strict=True):
             chain.new_tally()
             if start is not None:
                 chain.move_to(start)
-            if self.method == SCAN:
-                chain.aim_jumps_at(modes)
 
         if settings.burn is None:
             self._advance(_BURN_SWEEPS * self.sweep * len(chains), 0.1 * MAX_WORK, "burn-in")
@@ -192,6 +195,13 @@ class _Sampler:
         count = self.problem.design.regressors
         batches = np.array([tally.batches[:whole, :count] for tally in tallies]) / length
         return assess(batches, self.settings.tol)
+
+
+def _plan_sweep(modes: Floats, free: Integers) -> Integers:
+    """Propose each regressor once, and those on which the pilots disagree up to four times."""
+    disagreement = modes[:, free].std(axis=0)
+    passes = [free[disagreement > share * disagreement.max()] for share in (0.5, 0.25, 0.5)]
+    return np.concatenate([free, *passes])
 
 
 def _advice(run: Run, problem: Problem, settings: Settings) -> str:
