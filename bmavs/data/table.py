@@ -156,7 +156,7 @@ def _complete_rows(missing: np.ndarray, names: pd.Index) -> np.ndarray:
     counts = missing.sum(axis=0)
     if (empty := counts == len(missing)).any():
         raise InputError(f"Column {quoted(names[empty])} is empty. Drop it.")
-    complete = ~missing.any(axis=1)
+    complete = missing.sum(axis=1) == 0
     worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     culprits = abridged([f"{quoted([names[place]])} ({counts[place]:,})" for place in worst])
     _check_row_count(

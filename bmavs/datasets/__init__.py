@@ -65,4 +65,4 @@ def pima() -> pd.DataFrame:
 
 def _read(name: str) -> pd.DataFrame:
     with (files(__name__) / f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file, float_precision="round_trip", keep_default_na=False)
+        return pd.read_csv(file, keep_default_na=False)

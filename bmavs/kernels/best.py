@@ -37,7 +37,7 @@ def regressor_keys(count: int) -> Integers:
     return np.random.default_rng(0).integers(2**63, size=count)
 
 
-def contents(best: BestModels) -> tuple[Integers, Floats, Integers, Integers, NDArray[np.int32]]:
+def contents(best: BestModels) -> tuple[np.ndarray, ...]:
     """The keys, scores, visits, sizes and members of the models held."""
     used = slice(1, best.links[0, _SIZE] + 1)
     links = best.links[used]
@@ -72,7 +72,7 @@ def _sift_down(scores: Floats, links: Integers, position: int) -> None:
 def offer(
     best: BestModels, score: float, key: int, members: Integers, size: int, visits: int
 ) -> None:
-    """Count visits to a model that scores at least ``best.scores[0]``, and keep it if it is new."""
+    """Count visits to a model that is held, or take it in if it is among the best."""
     scores, links, buckets = best.scores, best.links, best.buckets
     mask, capacity = len(buckets) - 1, len(scores) - 1
     slot = buckets[key & mask]
@@ -85,7 +85,7 @@ def offer(
     was_full = links[0, _SIZE] == capacity
     if was_full:
         slot = links[1, _HEAP]
-        if score == scores[slot] and key < links[slot, _KEY]:
+        if score < scores[slot] or (score == scores[slot] and key < links[slot, _KEY]):
             return
         bucket = links[slot, _KEY] & mask
         if buckets[bucket] == slot:

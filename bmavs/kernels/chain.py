@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bmavs.kernels.best import BestModels, offer
-from bmavs.kernels.jit import helper, inlined, kernel
+from bmavs.kernels.jit import helper, inlined, integer, kernel
 from bmavs.kernels.pointers import by_reference
 from bmavs.kernels.scores import Scoring
 from bmavs.kernels.simd import WIDTH, aligned_zeros, load, repeat, total
@@ -28,12 +28,12 @@ from bmavs.kernels.swept import (
     score_swaps,
     swap,
 )
-from bmavs.records import MOMENTS, Floats, Integers
+from bmavs.records import MEAN, MOMENTS, SQUARE, Floats, Integers
 
 BIRTH_DEATH, REVERSIBLE_JUMP, SCAN = range(3)
 BATCHES = 64
 
-_SWEEPS_PER_JUMP = 16
+_SCORE_DRIFT = 0.01  # the worst stored model may come back with a rounded-down score
 
 _CLOCK = np.dtype(
     [
@@ -47,6 +47,7 @@ class Plan(NamedTuple):
     """What the pilot runs taught. A mode includes the free regressors independently."""
 
     sweep: Integers  # the flips that a scan proposes, in order
+    sweeps_per_jump: int
     pips: Floats  # (mode, regressor)
     log_odds: Floats
     log_empty: Floats  # each mode's log probability of including nothing
@@ -58,7 +59,9 @@ class Tally(NamedTuple):
     """What a chain has seen. It measures once in each interval of draws."""
 
     clock: Any
+    # Less the first measurement, lest rounding in long sums swamp a small variance.
     moments: Floats
+    first: Floats
     shrinkage: Floats
     sizes: Floats
     batches: Floats  # the sums of the inclusion probabilities over each batch of measurements
@@ -71,10 +74,23 @@ def new_tally(space: Space, interval: int, batch_length: int) -> Tally:
     return Tally(
         clock,
         aligned_zeros(MOMENTS, width),
+        aligned_zeros(MOMENTS, width),
         np.zeros(3),
         np.zeros(len(space.keys) + 1),
         aligned_zeros(BATCHES + 1, width),
     )
+
+
+def summed_moments(tally: Tally) -> Floats:
+    """The sums of the moments over all measurements."""
+    return tally.moments + tally.first * tally.clock["measurements"]
+
+
+@helper
+def _set_aside(moments: Floats, first: Floats) -> None:
+    for moment in MEAN, SQUARE:
+        for column in range(moments.shape[1]):
+            first[moment, column], moments[moment, column] = moments[moment, column], 0.0
 
 
 @inlined
@@ -83,13 +99,13 @@ def _leave(model: Model, tally: Tally, best: BestModels) -> None:
     state, stay = model.state, tally.clock.draws - tally.clock.arrived
     tally.clock.arrived = tally.clock.draws
     tally.sizes[state.size] += stay
-    if stay and state.score >= best.scores[0]:
+    if stay and state.score >= best.scores[0] - _SCORE_DRIFT:
         offer(best, state.score, state.key, model.members, state.size, stay)
 
 
 @inlined
 def _pick(rng: np.random.Generator, start: int, stop: int) -> int:
-    return start + np.int64(rng.random() * (stop - start))
+    return start + integer(rng.random() * (stop - start))
 
 
 @inlined
@@ -118,7 +134,7 @@ def _informed_swap(
     """
     columns = model.columns
     slot = _pick(rng, space.fixed, model.state.size)
-    score_swaps(space, model, scoring, slot, np.int64(0), columns.shape[1])
+    score_swaps(space, model, scoring, slot, integer(0), columns.shape[1])
     sums = repeat(0.0)
     for column in range(0, columns.shape[1], WIDTH):
         sums += load(columns, (SWAP_ODDS, column))
@@ -245,10 +261,12 @@ def advance(
             state.work += 20.0
             if clock.draws == next_measurement:
                 batch = tally.batches[min(clock.measurements // clock.batch_length, BATCHES)]
-                measure(space, model, tally.moments, tally.shrinkage, batch)
+                measure(space, model, tally.moments, tally.first, tally.shrinkage, batch)
+                if not clock.measurements:
+                    _set_aside(tally.moments, tally.first)
                 clock.measurements += 1
                 next_measurement += clock.interval
             if position == count:
                 position, swaps_due = 0, (state.size - space.fixed + 3) // 4
-                jump_due = len(plan.pips) > 0 and clock.draws // count % _SWEEPS_PER_JUMP == 0
+                jump_due = len(plan.pips) > 0 and clock.draws // count % plan.sweeps_per_jump == 0
     _leave(model, tally, best)

@@ -15,7 +15,7 @@ import numpy as np
 
 from bmavs.kernels.best import BestModels, offer
 from bmavs.kernels.elementary import exp
-from bmavs.kernels.jit import helper, inlined, kernel
+from bmavs.kernels.jit import helper, inlined, integer, kernel
 from bmavs.kernels.pointers import by_reference
 from bmavs.kernels.scores import (
     LOG_BF,
@@ -24,9 +24,9 @@ from bmavs.kernels.scores import (
     RESIDUAL,
     SIZE,
     Scoring,
+    compiled_posterior_factors,
     new_batch,
     score,
-    compiled_posterior_factors,
 )
 from bmavs.kernels.simd import (
     WIDTH,
@@ -195,7 +195,7 @@ def _weigh(
             residual += part * part
         store(batch, (RESIDUAL, lane), residual)
         store(batch, (SIZE, lane), load(tree.lane_size, lane) + size)
-    score(scoring, batch, np.int64(0), np.int64(LANES))
+    score(scoring, batch, integer(0), integer(LANES))
     peaks = repeat(-np.inf)
     for lane in range(0, LANES, WIDTH):
         log_prior = load(walk.log_odds, (level, lane)) + load(tree.lane_log_prior, (size, lane))
@@ -249,13 +249,13 @@ def _keep_best(walk: Walk, keys: Integers, best: BestModels, level: int, rows: i
     inverse = walk.triangle.shape[1]
     for lane in range(LANES):
         if walk.batch[LOG_BF, lane] >= best.scores[0]:
-            size = key = np.int64(0)
+            size = key = integer(0)
             for row in range(1, rows):
                 if walk.slopes[level, inverse, row, lane] > 0.0:
                     walk.members[size] = walk.row_regressor[row]
                     key ^= keys[walk.row_regressor[row]]
                     size += 1
-            offer(best, walk.batch[LOG_BF, lane], key, walk.members, size, np.int64(1))
+            offer(best, walk.batch[LOG_BF, lane], key, walk.members, size, integer(1))
 
 
 @helper
@@ -272,7 +272,7 @@ def _descend(tree: Tree, walk: Walk, path: Integers) -> int:
                 store(walk.slopes, (0, column, row, lane), repeat(tree.slopes[row, column]))
     for row in range(rows):
         walk.row_regressor[row] = tree.row_regressor[row]
-    root = np.int64(0)
+    root = integer(0)
     for column in range(len(path)):
         if path[column]:
             for lane in range(LANES):
@@ -308,7 +308,7 @@ def enumerate_below(
     scoring, best = by_reference(scoring), by_reference(best)
     triangle, y = walk.triangle, len(tree.triangle) - 1
     root_rows = _descend(tree, walk, path)
-    level, undecided = np.int64(0), len(path)
+    level, undecided = integer(0), len(path)
     while True:
         peak = _weigh(tree, walk, scoring, sums, level, size + level, undecided)
         if peak > sums.reference[0]:

@@ -7,10 +7,8 @@ Given g, the Bayes factor against the null model is q^(k/2) (u + q (1 - u))^(-(n
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from bmavs.kernels.elementary import log
-from bmavs.kernels.jit import helper, inlined, kernel
+from bmavs.kernels.jit import helper, inlined, integer, kernel
 from bmavs.kernels.mixtures import Mixture, look_up, new_mixture
 from bmavs.kernels.pointers import by_reference
 from bmavs.kernels.simd import (
@@ -87,7 +85,7 @@ def score(scoring: Scoring, batch: Floats, start: int, stop: int) -> None:
         else:
             store(batch, (SIZE, model), k)
             for one in range(model, model + WIDTH):
-                size = np.int64(batch[SIZE, one])
+                size = integer(batch[SIZE, one])
                 found = 0.0, scoring.prior_q, scoring.prior_q2
                 if size > 0:
                     found = look_up(scoring.mixture, n, size, batch[RESIDUAL, one])
@@ -101,7 +99,7 @@ def score(scoring: Scoring, batch: Floats, start: int, stop: int) -> None:
 @kernel
 def score_batch(scoring: Scoring, batch: Floats) -> None:
     """``score`` for Python."""
-    score(by_reference(scoring), batch, np.int64(0), batch.shape[1])
+    score(by_reference(scoring), batch, integer(0), batch.shape[1])
 
 
 def posterior_factors(u: Vector, q: Vector, q2: Vector) -> tuple[Vector, Vector, Vector, Vector]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from bmavs.kernels.best import regressor_keys
 from bmavs.kernels.elementary import exp
-from bmavs.kernels.jit import helper, inlined
+from bmavs.kernels.jit import helper, inlined, integer
 from bmavs.kernels.scores import (
     LOG_BF,
     MEAN_Q,
@@ -19,9 +19,9 @@ from bmavs.kernels.scores import (
     RESIDUAL,
     SIZE,
     Scoring,
+    compiled_posterior_factors,
     new_batch,
     score,
-    compiled_posterior_factors,
 )
 from bmavs.kernels.simd import (
     WIDTH,
@@ -164,7 +164,7 @@ def _flip(space: Space, model: Model, regressor: int) -> None:
         members[size] = regressor
         state.size += 1
     else:
-        slot = np.int64(0)
+        slot = integer(0)
         while members[slot] != regressor:
             slot += 1
         size -= 1
@@ -252,7 +252,7 @@ def score_flips(space: Space, model: Model, scoring: Scoring) -> None:
         gain = cross * cross / load(columns, (_DIAGONAL, column))
         store(flips, (RESIDUAL, column), state.residual - gain)
         store(flips, (SIZE, column), load(columns, (DIRECTION, column)) + size)
-    score(scoring, flips, np.int64(0), width)
+    score(scoring, flips, integer(0), width)
     current = flips[LOG_BF, len(space.keys)] + space.size_prior[size + 1]
     state.score = current + state.log_odds
     grown, shrunk = space.size_prior[size + 2] - current, space.size_prior[size] - current
@@ -308,7 +308,9 @@ def swap(space: Space, model: Model, scoring: Scoring, slot: int, regressor: int
 
 
 @helper
-def measure(space: Space, model: Model, moments: Floats, shrinkage: Floats, pips: Floats) -> None:
+def measure(
+    space: Space, model: Model, moments: Floats, less: Floats, shrinkage: Floats, pips: Floats
+) -> None:
     """Add each coefficient's moments, given which of the other regressors are in the model.
 
     Averaging over a regressor's own inclusion (Rao-Blackwellisation) has less variance than
@@ -331,8 +333,10 @@ def measure(space: Space, model: Model, moments: Floats, shrinkage: Floats, pips
         )
         add_to(pips, column, weight)
         add_to(moments, (INCLUDED, column), weight)
-        add_to(moments, (MEAN, column), weight * s * slope)
-        add_to(moments, (SQUARE, column), weight * s2 * slope * slope)
+        add_to(moments, (MEAN, column), weight * s * slope - load(less, (MEAN, column)))
+        add_to(
+            moments, (SQUARE, column), weight * s2 * slope * slope - load(less, (SQUARE, column))
+        )
         add_to(moments, (VARIANCE, column), weight * spread * inverse)
         add_to(moments, (POSITIVE, column), if_greater(s * slope, 0.0, weight, 0.0))
 

@@ -32,11 +32,12 @@ class Chain:
         self.model.members[: len(members)] = members
         self.model.state["size"], self.model.state["wear"] = len(members), np.inf
 
-    def follow(self, sweep: Integers, modes: Floats) -> None:
+    def follow(self, sweep: Integers, modes: Floats, sweeps_per_jump: int = 16) -> None:
         """Set the order of the scan, and the modes to jump to: rows of probabilities in (0, 1)."""
         log_absent = np.log1p(-modes)
         self._plan = Plan(
             sweep,
+            sweeps_per_jump,
             modes,
             np.log(modes) - log_absent,
             log_absent[:, self.space.free].sum(axis=1),

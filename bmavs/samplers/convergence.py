@@ -10,7 +10,7 @@ _MIN_BATCHES = 8
 
 def assess(batches: Floats, tol: float) -> Accuracy:
     """Judge estimates of probabilities, given as (chain, batch, regressor)."""
-    chains, length, regressors = batches.shape
+    _, length, regressors = batches.shape
     if length < _MIN_BATCHES:
         unknown = np.full(regressors, np.nan)
         return Accuracy(unknown, unknown, unknown, converged=False)

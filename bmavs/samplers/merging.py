@@ -13,7 +13,7 @@ def merge_best(stores: Iterable[BestModels], capacity: int) -> Models:
     parts = [contents(store) for store in stores]
     keys, scores, visits, sizes = (np.concatenate([part[i] for part in parts]) for i in range(4))
     _, first, same = np.unique(keys, return_index=True, return_inverse=True)
-    visits = np.bincount(same, visits, len(first))
+    shares = np.bincount(same, visits, len(first)).astype(float)
     order = np.lexsort((keys[first], scores[first]))[::-1][:capacity]
     kept = first[order]
 
@@ -22,4 +22,4 @@ def merge_best(stores: Iterable[BestModels], capacity: int) -> Models:
     padding = np.arange(width) >= sizes[kept, None]
     members = np.sort(np.where(padding, np.iinfo(np.int32).max, members), axis=1)
     members[padding] = -1
-    return Models(members, scores[kept], visits[order])
+    return Models(members, scores[kept], shares[order])

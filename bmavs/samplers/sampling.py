@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bmavs.errors import ConvergenceWarning, InputError, quoted, warn
-from bmavs.kernels.chain import BATCHES, BIRTH_DEATH, REVERSIBLE_JUMP, SCAN
+from bmavs.kernels.chain import BATCHES, BIRTH_DEATH, REVERSIBLE_JUMP, SCAN, summed_moments
 from bmavs.kernels.scores import Scoring, new_scoring
 from bmavs.kernels.swept import new_space
 from bmavs.records import INCLUDED, Accuracy, Averages, Floats, Integers, Problem, Run
@@ -22,7 +22,7 @@ MAX_WORK = 120 * WORK_PER_SECOND  # of a run that has no set length
 _METHODS = {"bd": BIRTH_DEATH, "rev.jump": REVERSIBLE_JUMP, "scan": SCAN}
 # A sweep is a draw for each free regressor, or a pass through the scan's plan.
 _PILOTS, _PILOT_SWEEPS = 32, 12
-_BURN_SWEEPS = 48
+_GATHER_SWEEPS = _BURN_SWEEPS = 32
 _FIRST_SWEEPS = 4096  # over all chains, before the first look at the errors
 
 
@@ -55,9 +55,10 @@ class _Sampler:
         settings, chains = self.settings, self.chains
         starts = [self._requested_start(chain) for chain in chains]
         if self.method == SCAN or settings.start is None:
-            modes = self._explore(_PILOTS if self.method == SCAN else len(chains))
+            modes = self._explore()
+            self._gather(modes)
         if self.method == SCAN:
-            sweep = _plan_sweep(modes, self.problem.free)
+            sweep = _plan_sweep(modes[:_PILOTS], self.problem.free)
             self.sweep = len(sweep)
             for chain in chains:
                 chain.follow(sweep, modes)
@@ -79,7 +80,7 @@ class _Sampler:
 
         tallies, count = [chain.tally for chain in chains], self.problem.design.regressors
         draws = sum(chain.draws for chain in chains)
-        moments = np.sum([tally.moments[:, : count + 1] for tally in tallies], axis=0)
+        moments = np.sum([summed_moments(tally)[:, : count + 1] for tally in tallies], axis=0)
         measurements = moments[INCLUDED, -1]
         shrinkage = np.sum([tally.shrinkage for tally in tallies], axis=0) / measurements
         sizes = np.sum([tally.sizes for tally in tallies], axis=0) / draws
@@ -123,20 +124,16 @@ class _Sampler:
             )
         return np.append(fixed, free)
 
-    def _explore(self, pilots: int) -> Floats:
-        """Run short pilots from random models of all sizes, and describe where each one ends.
-
-        The chains are left at the ends of the last pilots, so their starts are dispersed
-        over the modes that were found.
-        """
+    def _explore(self) -> Floats:
+        """Run short pilots from random models of all sizes, and describe where each one ends."""
         chains, fixed, free = self.chains, self.problem.prior.fixed, self.problem.free
         # Models near the size cap fit any data almost perfectly, and are slow to leave.
         most = self.room if self.room == self.sweep else self.room // 2
         most = min(most, int(math.sqrt(0.05 * WORK_PER_SECOND / self.sweep)))
-        rounds = -(-pilots // len(chains))
+        rounds = -(-_PILOTS // len(chains))
         # Each round has starts from the whole range.
         sizes = np.linspace(0, most, rounds * len(chains)).round().astype(int)
-        modes = []
+        modes, scores = [], []
         for round_sizes in sizes.reshape(-1, rounds).T:
             for chain, size in zip(chains, round_sizes, strict=True):
                 chain.move_to(np.append(fixed, chain.rng.permutation(free)[:size]))
@@ -148,8 +145,19 @@ class _Sampler:
             for chain in chains:
                 sums = chain.tally.moments[INCLUDED, : self.problem.design.regressors + 1]
                 modes.append(sums[:-1] / max(sums[-1], 1))
+                scores.append(chain.model.state["score"])
+        # If a single pilot found the main mode, jumps must still propose it often.
+        modes += [modes[np.argmax(scores)]] * (len(modes) // 4)
         margin = 0.1 / self.sweep
         return np.clip(modes, margin, 1 - margin)
+
+    def _gather(self, modes: Floats) -> None:
+        """Jump often, so that no chain starts trapped in a mode of negligible probability."""
+        for chain in self.chains:
+            chain.follow(self.problem.free, modes, sweeps_per_jump=1)
+            chain.new_tally()
+        draws = _GATHER_SWEEPS * self.sweep * len(self.chains)
+        self._advance(draws, 0.05 * MAX_WORK, "pilot runs", SCAN)
 
     def _draw(self, draws: int) -> Accuracy:
         each = draws // len(self.chains)
@@ -164,6 +172,7 @@ class _Sampler:
         for chain in chains:
             chain.new_tally(batch_length=1, stored=self.settings.stored)
         start = max(chain.work for chain in chains)
+        self._advance(self.sweep * len(chains), math.inf, "")  # one measurement, at any cost
         least = max(_FIRST_SWEEPS // len(chains), BATCHES)
         sweeps, length, note = BATCHES, 1, ""
         while True:
@@ -179,8 +188,8 @@ class _Sampler:
                     return accuracy
                 worst = accuracy.mcse.max()
                 note = f"largest MCSE {worst:.4f}, aiming at {tol:g}"
-                # Aiming a little too far keeps a run from stopping on a lucky estimate.
-                wanted = done * float(np.clip(1.15 * (worst / tol) ** 2, 1.25, 4))
+                # The largest of many noisy errors is too large, so aim a little short.
+                wanted = done * float(np.clip(0.9 * (worst / tol) ** 2, 1.1, 4))
             wanted = min(wanted, affordable)
             while wanted > BATCHES * length:
                 length *= 2
@@ -209,10 +218,10 @@ def _advice(run: Run, problem: Problem, settings: Settings) -> str:
     if np.isnan(mcse).any():
         state = "are too few to tell how accurate the PIPs are"
     elif mcse.max() > settings.tol:
-        worst = quoted([names[mcse.argmax()]])
-        state = f"leave the PIP of {worst} with a standard error of {mcse.max():.2g} (tol={settings.tol:g})"
+        worst = quoted(names[[int(mcse.argmax())]])
+        state = f"leave an MCSE of {mcse.max():.3g} in the PIP of {worst} (tol={settings.tol:g})"
     else:
-        worst = quoted([names[r_hat.argmax()]])
+        worst = quoted(names[[int(r_hat.argmax())]])
         state = f"leave the chains at odds on {worst} (R-hat {r_hat.max():.3f}, above {MAX_R_HAT})"
     if settings.draws is not None:
         remedy = "Raise iter, or leave it out to sample until tol is met."

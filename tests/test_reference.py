@@ -1,0 +1,115 @@
+"""Enumeration and the samplers against R BMS, or the right value where R is wrong."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bmavs
+from tests.cases import REFERENCE, assert_fields, expected, fit_case, load_cases
+
+pytestmark = pytest.mark.filterwarnings("ignore::bmavs.errors.CoverageWarning")
+
+COEF_OPTIONS = {
+    "coef": {},
+    "coef_exact": {"exact": True},
+    "coef_std": {"std_coefs": True},
+    "coef_condi": {"condi_coef": True},
+    "coef_exact_std_condi": {"exact": True, "std_coefs": True, "condi_coef": True},
+}
+COLUMNS = {"pip": "PIP", "mean": "Post Mean", "sd": "Post SD", "pos_sign": "Cond.Pos.Sign"}
+
+
+def enumerates(case):
+    return case["args"].get("mcmc") == "enumerate" and "pip" in case["fields"]
+
+
+@pytest.mark.parametrize("case", load_cases("bms.json"))
+def test_tables(case):
+    fit = fit_case(case)
+    sizes = fit.model_size()
+    found = {
+        "size.mean": fit.summary()["Mean no. regressors"],
+        "size.posterior": sizes["Posterior"],
+        "size.prior": sizes["Prior"],
+        "top.pmp": fit.pmp()["PMP (Exact)"][:10],
+        "top.pmp_oldstyle": fit.pmp(oldstyle=True)["PMP (Exact)"][:10],
+        "extra.intercept_sd": fit.coef(include_constant=True)["Post SD"].iloc[-1],
+    }
+    for prefix, options in COEF_OPTIONS.items():
+        table = fit.coef(order_by_pip=False, include_constant=True, **options)
+        found |= {f"{prefix}.{field}": table[name][:-1] for field, name in COLUMNS.items()}
+        found[f"{prefix}.intercept"] = table["Post Mean"].iloc[-1]
+    assert_fields(case, found)
+    assert list(fit.pmp().index[:10]) == case["top_hex"]
+    assert fit.summary()["Draws"] == case["n_models"]
+    assert np.diff(fit.pip[case["pip_order"]]).max() <= 1e-12
+    assert fit.coef()["PIP"].is_monotonic_decreasing
+
+
+@pytest.mark.parametrize("case", load_cases("bms.json"))
+def test_summary(case):
+    summary = fit_case(case).summary()
+    for field, text in case["r_summary"].items():
+        if text == "NA":
+            assert np.isnan(summary[field])
+        elif field == "Shrinkage-Stats":  # R's own figures come from a truncated series
+            moments = expected(case, "shrinkage.moments")
+            wanted = [moments[0], *np.sqrt(moments[1:] - moments[0] ** 2)]
+            shown = [float(x) for x in re.findall(r"=([\d.e-]+)", summary[field])]
+            assert shown == [float(f"{x:.{n}g}") for x, n in zip(wanted, (4, 2), strict=False)]
+        elif field in ("Model Prior", "g-Prior"):
+            ours, theirs = (re.split(r"(\d[\d.]*)", x) for x in (summary[field], text))
+            assert ours[::2] == theirs[::2]
+            np.testing.assert_allclose(np.float64(ours[1::2]), np.float64(theirs[1::2]), 1e-4)
+        else:
+            assert summary[field] == pytest.approx(float(text), rel=0.05 if "%" in field else 1e-4)
+
+
+@pytest.mark.parametrize("case", load_cases("hard/hard.json", enumerates))
+def test_hard_enumerations(case):
+    fit = fit_case(case)
+    table = fit.coef(order_by_pip=False)
+    found = {field: table[name] for field, name in COLUMNS.items()}
+    found |= {"size_posterior": fit.model_size()["Posterior"], "top_pmp": fit.pmp().iloc[0, 0]}
+    loose = case["id"] == "near_duplicate" or "n100000" in case["id"]
+    assert_fields(case, found, 1e-6 if loose else 1e-8)
+    assert fit.summary()["Draws"] == case["n_models"]
+    assert fit.pmp().iloc[0, 0] == pytest.approx(fit.pmp().iloc[:, 0][case["top_hex"]])
+
+
+@pytest.mark.filterwarnings("ignore::bmavs.errors.ConvergenceWarning")
+@pytest.mark.parametrize("mcmc", ["bd", "rev.jump", "scan"])
+@pytest.mark.parametrize(
+    "case", load_cases("hard/hard.json", lambda c: c["args"].get("mcmc") in ("bd", "rev.jump"))
+)
+def test_samplers_at_the_cap_and_the_ends(case, mcmc):
+    fits = [fit_case(case, mcmc=mcmc, iter=400_000, seed=seed) for seed in range(12)]
+    tables = [fit.coef(order_by_pip=False) for fit in fits]
+    estimates = {
+        field: [table[COLUMNS[field]] for table in tables] for field in ("pip", "mean", "sd")
+    }
+    estimates["size_posterior"] = [fit.model_size()["Posterior"] for fit in fits]
+    for field, values in estimates.items():
+        error = np.abs(np.mean(values, axis=0) - expected(case, field))
+        assert (error <= 6 * np.std(values, axis=0, ddof=1) / np.sqrt(len(fits)) + 1e-5).all(), (
+            field
+        )
+
+
+@pytest.mark.parametrize("case", load_cases("hard/hard.json", lambda c: "longrun" in c["id"]))
+def test_default_run_agrees_with_long_chains(case):
+    fit = fit_case(case, seed=1)
+    assert fit.converged
+    assert (abs(fit.pip - expected(case, "pip")) <= 0.007 + 3 * fit.diagnostics()["MCSE"]).all()
+
+
+def test_error_bars_are_honest_on_the_growth_data(fls):
+    exact = json.loads((REFERENCE / "fls_exact.json").read_text())
+    truth = pd.Series(exact["pip"])
+    runs = [bmavs.bms(fls, seed=seed, **exact["args"]).diagnostics() for seed in range(60)]
+    within = np.mean([abs(run["PIP"] - truth) <= 2 * run["MCSE"] for run in runs])
+    assert 0.925 < within < 0.975
+    assert max(run["MCSE"].max() for run in runs) <= 0.005
