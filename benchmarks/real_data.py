@@ -19,7 +19,8 @@ if __name__ == "__main__":
     others = (pips.sum(axis=0) - pips) / (SEEDS - 1)
     within = np.abs(pips - others) <= 2 * mcse * np.sqrt(SEEDS / (SEEDS - 1)) + 1e-12
     print(
-        f"{sum(fit.converged for fit in fits)} of {SEEDS} converged by {fits[0].summary()['Sampler']}; "
+        f"{sum(fit.converged for fit in fits)} of {SEEDS} converged "
+        f"by {fits[0].summary()['Sampler']}; "
         f"median {np.median([fit.summary()['Time'] for fit in fits]):.3f} s; "
         f"largest SD of a PIP across seeds {pips.std(axis=0, ddof=1).max():.4f}; "
         f"{within.mean():.1%} of PIPs within two MCSE of the other seeds' mean"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from numbers import Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,18 +19,18 @@ def is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def number(argument: str, value: object, above: float, below: float = math.inf) -> float:
+def number(argument: str, value: Any, above: float, below: float = math.inf) -> float:
     """A number strictly between two bounds."""
-    if is_number(value) and isinstance(value, Real) and above < float(value) < below:
+    if is_number(value) and above < float(value) < below:
         return float(value)
     limit = f" and below {below:g}" if below < math.inf else ""
     raise InputError(f"{argument} must be a number above {above:g}{limit}, not {value!r}.")
 
 
-def whole_number(argument: str, value: object, least: int, most: int = 10**18) -> int:
+def whole_number(argument: str, value: Any, least: int, most: int = 10**18) -> int:
     """A count, which may be written as a float such as 1e6."""
-    if is_number(value) and isinstance(value, Real) and least <= value <= most and value % 1 == 0:  # type: ignore[operator]
-        return math.floor(value)
+    if is_number(value) and least <= value <= most and value % 1 == 0:
+        return int(value)
     limit = f"from {least} to {most:,}" if most < 10**18 else f"of at least {least}"
     raise InputError(f"{argument} must be a whole number {limit}, not {value!r}.")
 

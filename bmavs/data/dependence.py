@@ -68,7 +68,7 @@ def _dependent_groups(
     """Each column that earlier ones determine, with those that it depends on."""
     if not len(columns):
         return
-    triangle = np.linalg.qr(factor[:, columns], "r")
+    triangle = np.asarray(np.linalg.qr(factor[:, columns], "r"))
     if (np.diagonal(triangle) ** 2 > tolerance).all():
         return
     # A zero pivot spoils the later ones, so go through again with Gram-Schmidt, skipping them.

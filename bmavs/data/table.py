@@ -40,7 +40,7 @@ def clean_table(data: object, response: Hashable | None) -> pd.DataFrame:
         found = positions("response", response, names, "column")
         if len(found) != 1:
             raise InputError(f"response must name one column, not {response!r}.")
-        frame = frame.iloc[:, np.r_[found, np.delete(np.arange(len(names)), found)]]
+        frame = frame.take(np.r_[found, np.delete(np.arange(len(names)), found)], axis=1)
 
     values, index = as_floats(frame), frame.index
     missing = np.isnan(values)
@@ -91,8 +91,8 @@ def as_floats(frame: pd.DataFrame) -> Floats:
     if infinite.any():
         raise InputError(
             f"Column {quoted(frame.columns[infinite.any(axis=0)])} has infinite values, first in "
-            f"row {quoted(frame.index[infinite.any(axis=1)][:1])}, perhaps from log(0) or a division "
-            "by zero. Replace them, or set them to NaN to drop those rows."
+            f"row {quoted(frame.index[infinite.any(axis=1)][:1])}, perhaps from log(0) or a "
+            "division by zero. Replace them, or set them to NaN to drop those rows."
         )
     return values
 

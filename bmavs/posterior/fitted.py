@@ -58,6 +58,7 @@ class Posterior:
         if self.coverage < _LITTLE_COVERAGE:
             warn(
                 f"exact=True uses only the {len(self.best):,} stored models, which hold "
-                f"{self.coverage:.1%} of the posterior. Leave it out to use all of it, or raise nmodel.",
+                f"{self.coverage:.1%} of the posterior. Leave it out to use all of it, or "
+                "raise nmodel.",
                 CoverageWarning,
             )

@@ -35,7 +35,7 @@ def least_squares(design: Design, members: NDArray[np.int32]) -> Iterator[Block]
             places = alike[start : start + step]
             held = members[places, :size]
             with_y = np.column_stack([held, np.full(len(held), design.regressors)])
-            triangle = np.linalg.qr(columns[with_y].mT, mode="r")
+            triangle = np.asarray(np.linalg.qr(columns[with_y].mT, "r"))
             least_pivot = (np.diagonal(triangle, 0, 1, 2)[:, :-1] ** 2).min(axis=1, initial=1)
             triangle[least_pivot == 0] = np.eye(size + 1)
             root = np.linalg.inv(triangle[:, :-1, :-1])

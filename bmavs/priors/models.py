@@ -94,7 +94,7 @@ class SizeWeights(ModelPrior):
             )
         log_weights = np.log(weights[-(free + 1) :])
         mean = _normalised(log_weights + _log_binomials(free)) @ np.arange(free + 1)
-        return _by_size("custom", mean, log_weights, fixed)
+        return _by_size("custom", float(mean), log_weights, fixed)
 
 
 @dataclass(frozen=True)
@@ -200,7 +200,5 @@ def model_prior(mprior: object, mprior_size: object) -> ModelPrior:
     if kind is not Uniform:
         return kind(mprior_size)
     if mprior_size is not None:
-        warn(
-            "mprior='uniform' does not use mprior_size. To set the mean size, use 'fixed' or 'random'."
-        )
+        warn("mprior='uniform' does not use mprior_size. 'fixed' and 'random' do.")
     return Uniform()
