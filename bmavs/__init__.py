@@ -2,8 +2,24 @@
 
 from bmavs import datasets, errors, priors
 from bmavs.api import bms
-from bmavs.result import BMAResult
+from bmavs.codes import bin2hex, hex2bin
+from bmavs.functions import combine, fullmodel_ssq, load, zlm
+from bmavs.result.bma import BMAResult
+from bmavs.result.single import ZLMResult
 
 __version__ = "0.1.0"
 
-__all__ = ["BMAResult", "bms", "datasets", "errors", "priors"]
+__all__ = [
+    "BMAResult",
+    "ZLMResult",
+    "bin2hex",
+    "bms",
+    "combine",
+    "datasets",
+    "errors",
+    "fullmodel_ssq",
+    "hex2bin",
+    "load",
+    "priors",
+    "zlm",
+]

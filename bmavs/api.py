@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 from bmavs.arguments import flag, positions
 from bmavs.data.design import build_design
 from bmavs.data.table import clean_table
+from bmavs.posterior.empirical_bayes import estimate_g
 from bmavs.posterior.fitted import Posterior
-from bmavs.priors.g import GPrior, g_prior
-from bmavs.priors.models import ModelPrior, model_prior
+from bmavs.priors import GlobalEmpiricalBayes, GPrior, ModelPrior
+from bmavs.priors.names import g_prior, model_prior
 from bmavs.records import Problem
-from bmavs.result import BMAResult
-from bmavs.samplers.dispatch import compute_posterior
+from bmavs.result.bma import BMAResult
+from bmavs.samplers.convergence import warn_unless_converged
+from bmavs.samplers.dispatch import choose_method, compute_posterior
 from bmavs.samplers.settings import check_settings
 
 
@@ -54,7 +56,8 @@ def bms(
         By default, the first column.
     g : str, float or GPrior
         A number, ``"UIP"``, ``"BRIC"``, ``"RIC"``, ``"HQ"``, ``"EBL"``, ``"hyper=UIP"``,
-        ``"hyper=BRIC"``, or ``"hyper=a"`` with 2 < a <= 4.
+        ``"hyper=BRIC"``, or ``"hyper=a"`` with 2 < a <= 4, as in R; or ``"hyper-g/n"``,
+        ``"Zellner-Siow"``, ``"robust"``, ``"EB-global"``, ``"bic-approx"`` or ``"aic-approx"``.
     mprior : str or ModelPrior
         ``"random"``, ``"fixed"``, ``"uniform"``, ``"customk"`` or ``"pip"``.
     mprior_size : float, sequence or mapping, optional
@@ -120,8 +123,12 @@ def bms(
         n_jobs=n_jobs,
         progress=progress,
     )
-    posterior = Posterior(problem, compute_posterior(problem, settings))
-    fit = BMAResult(posterior, time.perf_counter() - started)
+    settings = choose_method(problem, settings)
+    if isinstance(prior_on_g, GlobalEmpiricalBayes):
+        problem = estimate_g(problem, settings)
+    run = compute_posterior(problem, settings)
+    warn_unless_converged(run, problem, length_was_set=settings.draws is not None)
+    fit = BMAResult(Posterior(problem, run), time.perf_counter() - started)
     if show:
         print(fit)
     return fit

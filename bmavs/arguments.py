@@ -79,3 +79,34 @@ def positions(argument: str, given: object, names: pd.Index, kind: str = "regres
                 f"The {kind}s are {quoted(names)}."
             )
     return np.array(list(dict.fromkeys(found)), dtype=np.int64)
+
+
+def model_members(argument: str, model: object, names: pd.Index) -> Integers:
+    """The regressors of a model that is given by names, or by a 0 or 1 for each regressor."""
+    if isinstance(model, Iterable) and not isinstance(model, str):
+        entries = list(model)
+        if len(entries) == len(names) and all(np.isscalar(x) and x in (0, 1) for x in entries):
+            if isinstance(model, pd.Series) and not isinstance(model.index, pd.RangeIndex):
+                return positions(argument, model.index[model == 1], names)
+            return np.flatnonzero(entries)
+        model = entries
+    return positions(argument, model, names)
+
+
+def probabilities(argument: str, values: object) -> Floats:
+    """One probability strictly between 0 and 1, or several."""
+    array = numbers(argument, [values] if is_number(values) else values)
+    if not len(array) or ((array <= 0) | (array >= 1)).any():
+        raise InputError(f"{argument} must lie strictly between 0 and 1, not {values!r}.")
+    return array
+
+
+def tails(argument: str, level: object) -> Floats:
+    """The probabilities at the ends of a central interval."""
+    if is_number(level) and 0 < level < 0.5:  # type: ignore[operator]
+        raise InputError(
+            f"{argument} is the probability inside the interval, such as 0.95, and not alpha. "
+            f"It must be at least 0.5, not {level!r}."
+        )
+    inside = number(argument, level, 0, 1)
+    return np.array([1 - inside, 1 + inside]) / 2

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bmavs.errors import abridged
 from bmavs.posterior.fitted import Posterior
-from bmavs.records import INCLUDED, GKind
+from bmavs.records import INCLUDED, GKind, GTable
 
 _MAX_ROWS = 60
 _FORMATS: Any = {
@@ -26,16 +26,26 @@ def as_text(posterior: Posterior, coef: pd.DataFrame) -> str:
 
 
 def as_html(posterior: Posterior, coef: pd.DataFrame) -> str:
-    """The same for a notebook. The two class names keep MathJax away from dollar signs."""
+    """The same for a notebook."""
     facts = "<br>".join(
         f"<b>{label}:</b> {html.escape(text)}" for label, text in _facts(posterior).items()
     )
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore">'
+    return inert_html(
         f"<p><b>{html.escape(_title(posterior))}</b></p><p>{facts}</p>"
-        f"{coef.head(_MAX_ROWS).to_html(formatters=_FORMATS, border=0)}"
-        f"<p>{_omitted(coef)}</p></div>"
+        f"{coef.head(_MAX_ROWS).to_html(formatters=_FORMATS, border=0)}<p>{_omitted(coef)}</p>"
     )
+
+
+def inert_html(body: str) -> str:
+    """Keep a notebook's MathJax away from dollar signs in names."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def describe_g(table: GTable) -> str:
+    """The prior's name, with g if there is just one."""
+    if table.kind != GKind.FIXED:
+        return table.label
+    return f"{table.label} (g = {1 / table.prior_q - 1:.6g})"
 
 
 def _title(posterior: Posterior) -> str:
@@ -48,19 +58,19 @@ def _title(posterior: Posterior) -> str:
 
 def _facts(posterior: Posterior) -> dict[str, str]:
     problem, run = posterior.problem, posterior.run
-    facts = {"g-prior": problem.g.label}
-    if problem.g.kind == GKind.FIXED:
-        facts["g-prior"] += f" (g = {1 / problem.g.prior_q - 1:.6g})"
+    facts = {"g-prior": describe_g(problem.g)}
     facts["Model prior"] = f"{problem.prior.name}, mean size {problem.prior.mean_size:.4g}"
     if len(problem.prior.fixed):
         facts["Always in"] = abridged(
             [str(name) for name in problem.design.names[problem.prior.fixed]]
         )
     if run.enumerated:
-        facts["Sampler"] = f"enumerate, exact over {_counted(run.draws, 'model')}"
+        facts["Sampler"] = f"{run.method}, exact over {_counted(run.draws, 'model')}"
     else:
         draws, chains = _counted(run.draws, "draw"), _counted(run.chains, "chain")
-        facts["Sampler"] = f"{run.method}, {draws} in {chains}, seed {run.seed}"
+        facts["Sampler"] = (
+            f"{run.method}, {draws} in {chains}, seed {', '.join(map(str, run.seeds))}"
+        )
         verdict = "converged" if run.accuracy.converged else "NOT CONVERGED"
         facts["Accuracy"] = (
             f"{verdict}; largest MCSE {run.accuracy.mcse.max():.4f}, "

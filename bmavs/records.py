@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
+Members: TypeAlias = NDArray[np.int32]  # a sorted row of regressors for each model, padded with -1
+
+MAX_R_HAT = 1.01
 
 # What is averaged over models for each coefficient b, whose posterior in one model has the
 # mean s * (least squares): 1[included], the mean, the mean of (s * least squares)^2,
@@ -50,23 +53,35 @@ class Design:
 
 
 class GKind(IntEnum):
-    """How a model's g is found."""
+    """How a model's g is found. Saved fits hold these numbers."""
 
     FIXED = 0
     LOCAL = 1
     MIXTURE = 2
+    CRITERION = 3  # no g: least squares, weighted by an information criterion
 
 
 @dataclass(frozen=True, eq=False)
 class GTable:
-    """A prior on g for one data set, in terms of q = 1 / (1 + g)."""
+    """A prior on g for one data set, in terms of q = 1 / (1 + g).
+
+    A mixture is a quadrature rule for x in (0, 1), with nodes evenly spaced in log(1 / x - 1).
+    In a model of size k, q = least_q + spans[k] * x.
+    """
 
     label: str
     kind: GKind
     prior_q: float  # the means of q and q^2 in the null model, where the data say nothing
     prior_q2: float
-    nodes: Floats = field(default_factory=lambda: np.empty(0))  # of a mixture's quadrature
+    penalty: float = 0.0  # of a criterion, for each regressor
+    log_nodes: Floats = field(default_factory=lambda: np.empty(0))  # log(1 / x - 1)
     log_weights: Floats = field(default_factory=lambda: np.empty(0))
+    least_q: float = 0.0
+    spans: Floats = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def nodes(self) -> Floats:
+        return 1 / (1 + np.exp(self.log_nodes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +105,7 @@ class Problem:
 
     @property
     def max_size(self) -> int:
-        return min(self.design.regressors, self.design.rows - 3)
+        return min(int(np.flatnonzero(self.prior.by_size > -np.inf)[-1]), self.design.rows - 3)
 
     @property
     def free(self) -> Integers:
@@ -98,6 +113,13 @@ class Problem:
         varies = self.design.scales[:-1] > 0
         varies[self.prior.fixed] = False
         return np.flatnonzero(varies)
+
+    def log_prior(self, members: Members) -> Floats:
+        """The log prior weight of each model, in R's scale; the rank is not considered."""
+        log_odds = np.append(self.prior.log_odds, 0)[members].sum(axis=1)
+        holds_fixed = np.isin(members, self.prior.fixed).sum(axis=1) == len(self.prior.fixed)
+        by_size = self.log_prior_of_size((members >= 0).sum(axis=1))
+        return np.where(holds_fixed, by_size + log_odds, -np.inf)
 
     def log_prior_of_size(self, sizes: Integers) -> Floats:
         """The prior's entries for any sizes; minus infinity for those that no model has."""
@@ -115,21 +137,35 @@ class Averages:
     q2: float
     noise: float  # (n - 3) sigma^2
 
+    @property
+    def shrinkage_sd(self) -> float:
+        variance = self.q2 - self.q**2
+        return float(np.sqrt(variance)) if variance > 1e-12 * self.q2 else 0.0
+
 
 @dataclass(frozen=True, eq=False)
 class Models:
     """A list of models with their shares of the posterior, best first."""
 
-    members: NDArray[np.int32]  # a row of regressors for each model, padded with -1
+    members: Members
     scores: Floats  # log Bayes factor plus log prior
     shares: Floats  # the probability if enumerated, the share of the draws if sampled
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    @property
-    def sizes(self) -> Integers:
-        return (self.members >= 0).sum(axis=1)
+    def __getitem__(self, places: slice | Integers) -> "Models":
+        return Models(self.members[places], self.scores[places], self.shares[places])
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Weighted models that stand for the whole posterior."""
+
+    members: Members
+    weights: Floats
+    chain_lengths: Integers  # if the models are the thinned draws of chains, one after another
+    complete: bool = False  # they are all the models, with their probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +175,17 @@ class Accuracy:
     mcse: Floats
     ess: Floats
     r_hat: Floats
-    converged: bool
+    tol: float
+    halves: Floats  # the estimates from each half of each chain
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.mcse.max() <= self.tol and self.r_hat.max() <= MAX_R_HAT)
+
+    @classmethod
+    def exact(cls, regressors: int) -> "Accuracy":
+        zeros = np.zeros(regressors)
+        return cls(zeros, zeros + np.inf, zeros + 1, 0.0, np.empty((0, regressors)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,11 +196,13 @@ class Run:
     averages: Averages
     best: Models
     accuracy: Accuracy
+    log_mass: float  # what turns a score into a log probability; NaN if that is unknown
+    sample: Sample | None  # None if a quick enumeration can make it when it is needed
     draws: int
     visited: int
     burn: int = 0
     chains: int = 0
-    seed: int | None = None
+    seeds: tuple[int, ...] = ()  # of each run that was pooled
 
     @property
     def enumerated(self) -> bool:

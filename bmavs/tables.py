@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from bmavs.codes import hex_codes, indicators
-from bmavs.posterior.coefficients import coefficients
+from bmavs.posterior.coefficients import coefficients, units
 from bmavs.posterior.fitted import Posterior
+from bmavs.posterior.joint import scatter
 from bmavs.priors.models import size_distribution
-from bmavs.records import INCLUDED, GKind, Models
+from bmavs.records import INCLUDED, Design, GKind, Models
 
 INTERCEPT = "(Intercept)"
 
@@ -25,7 +26,7 @@ def coef_table(
 ) -> pd.DataFrame:
     """See ``BMAResult.coef``."""
     design, count = posterior.design, posterior.design.regressors
-    found = coefficients(design, posterior.averages(exact), std_coefs, condi_coef)
+    found = coefficients(design, posterior.view(exact).averages, std_coefs, condi_coef)
     rows = np.argsort(-found.pip[:-1], kind="stable") if order_by_pip else np.arange(count)
     labels = design.names[rows]
     if include_constant:
@@ -73,7 +74,7 @@ def topmodels_table(posterior: Posterior) -> pd.DataFrame:
 def size_table(posterior: Posterior, exact: bool) -> pd.DataFrame:
     """See ``BMAResult.model_size``."""
     prior = size_distribution(posterior.problem.prior)
-    table = pd.DataFrame({"Posterior": posterior.averages(exact).sizes, "Prior": prior})
+    table = pd.DataFrame({"Posterior": posterior.view(exact).averages.sizes, "Prior": prior})
     return table.rename_axis("Size")
 
 
@@ -83,7 +84,7 @@ def summary_series(posterior: Posterior, seconds: float) -> pd.Series:
     space = Decimal(2) ** design.regressors
     shrinkage = f"Av={1 - run.averages.q:.4g}"
     if problem.g.kind == GKind.MIXTURE:
-        shrinkage += f", Stdev={max(run.averages.q2 - run.averages.q**2, 0) ** 0.5:.2g}"
+        shrinkage += f", Stdev={run.averages.shrinkage_sd:.2g}"
     share_stored = len(run.best) / run.draws if run.enumerated else posterior.coverage
     fields = {
         "Mean no. regressors": float(run.averages.moments[INCLUDED, :-1].sum()),
@@ -101,7 +102,7 @@ def summary_series(posterior: Posterior, seconds: float) -> pd.Series:
         "Shrinkage-Stats": shrinkage,
         "Sampler": run.method,
         "Chains": run.chains,
-        "Seed": run.seed,
+        "Seed": run.seeds[0] if len(run.seeds) == 1 else run.seeds or None,
         "Max MCSE": float(run.accuracy.mcse.max()),
         "Converged": run.accuracy.converged,
         "% Posterior stored": 100 * posterior.coverage,
@@ -113,3 +114,39 @@ def _pmp_correlation(best: Models) -> float:
     if len(best) < 2 or np.ptp(best.shares) == 0 or np.ptp(best.scores) < 1e-9:
         return np.nan
     return float(np.corrcoef(np.exp(best.scores - best.scores[0]), best.shares)[0, 1])
+
+
+def beta_table(posterior: Posterior, stdev: bool) -> pd.DataFrame:
+    """See ``BMAResult.beta_draws``."""
+    design, fits = posterior.design, posterior.stored.fits
+    s, _, spread, _ = (factor[:, None] for factor in fits.factors)
+    variances = (
+        spread * fits.inverse / (design.rows - 3) + fits.variance_of_s[:, None] * fits.slopes**2
+    )
+    values = np.sqrt(variances) if stdev else s * fits.slopes
+    dense = scatter(fits.regressors, values, design.regressors + 1) * units(design)
+    codes = hex_codes(posterior.best.members, design.regressors)
+    return pd.DataFrame(dense[:, :-1].T, design.names, codes)
+
+
+def likelihood_table(posterior: Posterior) -> pd.DataFrame:
+    """See ``BMAResult.model_likelihoods``."""
+    design, members, log_bf = posterior.design, posterior.best.members, posterior.stored.fits.log_bf
+    columns = {
+        "Log BF": log_bf,
+        "Log Marg. Lik.": log_bf - (design.rows - 1) * np.log(design.scales[-1]),
+        "Log Prior": posterior.problem.log_prior(members),
+    }
+    return pd.DataFrame(columns, index=hex_codes(members, design.regressors))
+
+
+def full_model_table(design: Design) -> pd.Series:
+    """See ``fullmodel_ssq``."""
+    regressors, response = design.factor[:, :-1], design.factor[:, -1]
+    slopes, _, rank, _ = np.linalg.lstsq(regressors, response, rcond=design.resolution**0.5)
+    unexplained, total = ((response - regressors @ slopes) ** 2).sum(), design.scales[-1] ** 2
+    left = design.rows - 1 - rank
+    with np.errstate(divide="ignore", invalid="ignore"):
+        f_statistic = (1 - unexplained) / rank / (unexplained / left) if left > 0 else np.nan
+    sums = {"ymy": unexplained * total, "ypy": (1 - unexplained) * total, "yty": total}
+    return pd.Series({"R2": 1 - unexplained, **sums, "Fstat": f_statistic})

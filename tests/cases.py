@@ -44,11 +44,11 @@ def expected(case, field):
 
 
 def assert_fields(case, found, rtol=1e-8):
-    for field, values in found.items():
-        if field in case["fields"]:
-            wanted = expected(case, field)
-            atol = 1e-12 * np.nanmax(np.abs(wanted))
-            np.testing.assert_allclose(np.ravel(values), wanted, rtol, atol, err_msg=field)
+    """Every field of the case must have been found."""
+    for field in case["fields"]:
+        wanted = expected(case, field)
+        atol = 1e-12 * np.nanmax(np.abs(wanted))
+        np.testing.assert_allclose(np.ravel(found[field]), wanted, rtol, atol, err_msg=field)
 
 
 def simulate(rows, regressors, seed=0, correlation=0.5, signal=(1.0, -0.5, 0.3), noise=1.0):

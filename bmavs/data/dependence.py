@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bmavs.errors import DataWarning, InputError, abridged, quoted, warn
-from bmavs.records import Floats, Integers, Problem
+from bmavs.records import Design, Floats, Integers, Problem
 
 
 def check_rank(problem: Problem, tolerance: float) -> None:
@@ -40,6 +40,21 @@ def check_rank(problem: Problem, tolerance: float) -> None:
             f"scale and rounding: {abridged(faults, separator='; ')}. Drop a column of each set "
             "unless that is what you want.",
             DataWarning,
+        )
+
+
+def check_single_model(design: Design) -> None:
+    """Refuse data whose regressors do not all fit in one model."""
+    if design.regressors > design.rows - 3:
+        raise InputError(
+            f"A model of {design.rows} rows can hold at most {design.rows - 3} regressors, not "
+            f"{design.regressors}. Drop some, or average over subsets with bms."
+        )
+    for group in _dependent_groups(design.factor, np.arange(design.regressors), design.resolution):
+        fault = "constant" if len(group) == 1 else "linearly dependent"
+        raise InputError(
+            f"The regressors {quoted(design.names[list(group)])} are {fault}. Drop one. The "
+            "intercept is always included."
         )
 
 

@@ -28,7 +28,7 @@ from bmavs.kernels.swept import (
     score_swaps,
     swap,
 )
-from bmavs.records import MEAN, MOMENTS, SQUARE, Floats, Integers
+from bmavs.records import MEAN, MOMENTS, SQUARE, Floats, Integers, Members
 
 BIRTH_DEATH, REVERSIBLE_JUMP, SCAN = range(3)
 BATCHES = 64
@@ -38,7 +38,15 @@ _SCORE_DRIFT = 0.01  # the worst stored model may come back with a rounded-down 
 _CLOCK = np.dtype(
     [
         (name, np.int64)
-        for name in ("draws", "arrived", "moves", "measurements", "interval", "batch_length")
+        for name in (
+            "draws",
+            "arrived",
+            "moves",
+            "measurements",
+            "interval",
+            "batch_length",
+            "thinning",
+        )
     ]
 )
 
@@ -65,12 +73,14 @@ class Tally(NamedTuple):
     shrinkage: Floats
     sizes: Floats
     batches: Floats  # the sums of the inclusion probabilities over each batch of measurements
+    trace: Members  # the size and then the members, at every ``thinning``-th measurement
 
 
-def new_tally(space: Space, interval: int, batch_length: int) -> Tally:
-    """A tally of no draws."""
+def new_tally(space: Space, interval: int, batch_length: int, traced: int) -> Tally:
+    """A tally of no draws, whose trace will hold ``traced`` models when its batches are full."""
     clock, width = np.zeros(1, _CLOCK)[0], space.factor.shape[1]
     clock["interval"], clock["batch_length"] = interval, batch_length
+    clock["thinning"] = -(-batch_length * BATCHES // traced) if traced else 1
     return Tally(
         clock,
         aligned_zeros(MOMENTS, width),
@@ -78,6 +88,7 @@ def new_tally(space: Space, interval: int, batch_length: int) -> Tally:
         np.zeros(3),
         np.zeros(len(space.keys) + 1),
         aligned_zeros(BATCHES + 1, width),
+        np.zeros((traced, len(space.size_prior) - 2), np.int32),
     )
 
 
@@ -86,11 +97,21 @@ def summed_moments(tally: Tally) -> Floats:
     return tally.moments + tally.first * tally.clock["measurements"]
 
 
-@helper
-def _set_aside(moments: Floats, first: Floats) -> None:
-    for moment in MEAN, SQUARE:
-        for column in range(moments.shape[1]):
-            first[moment, column], moments[moment, column] = moments[moment, column], 0.0
+@inlined
+def _record(space: Space, model: Model, tally: Tally) -> None:
+    clock, moments = tally.clock, tally.moments
+    batch = tally.batches[min(clock.measurements // clock.batch_length, BATCHES)]
+    measure(space, model, moments, tally.first, tally.shrinkage, batch)
+    if not clock.measurements:
+        for moment in MEAN, SQUARE:
+            for column in range(moments.shape[1]):
+                tally.first[moment, column], moments[moment, column] = moments[moment, column], 0.0
+    row, skipped = divmod(clock.measurements, clock.thinning)
+    if not skipped and row < len(tally.trace):
+        tally.trace[row, 0] = model.state.size
+        for slot in range(model.state.size):
+            tally.trace[row, slot + 1] = model.members[slot]
+    clock.measurements += 1
 
 
 @inlined
@@ -260,11 +281,7 @@ def advance(
             clock.draws += 1
             state.work += 20.0
             if clock.draws == next_measurement:
-                batch = tally.batches[min(clock.measurements // clock.batch_length, BATCHES)]
-                measure(space, model, tally.moments, tally.first, tally.shrinkage, batch)
-                if not clock.measurements:
-                    _set_aside(tally.moments, tally.first)
-                clock.measurements += 1
+                _record(space, model, tally)
                 next_measurement += clock.interval
             if position == count:
                 position, swaps_due = 0, (state.size - space.fixed + 3) // 4

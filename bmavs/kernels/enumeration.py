@@ -45,6 +45,9 @@ from bmavs.records import INCLUDED, MEAN, MOMENTS, POSITIVE, SQUARE, VARIANCE, F
 LANE_BITS = 5  # with more, the deepest levels no longer fit in the fastest cache
 LANES = 1 << LANE_BITS
 
+CHANCE_SCALE = 1 << 52
+
+_SALT = 0x5851F42D4C957F2D
 _TINY = 1e-100  # keeps a rotation defined when both its entries are zero
 _HEADROOM = 30.0  # of the reference score, so that sums are seldom rescaled
 
@@ -245,17 +248,45 @@ def _accumulate(walk: Walk, sums: Sums, level: int, size: int, rows: int) -> Non
 
 
 @helper
-def _keep_best(walk: Walk, keys: Integers, best: BestModels, level: int, rows: int) -> None:
+def _offer_lane(
+    walk: Walk, keys: Integers, kept: BestModels, level: int, rows: int, lane: int, chance: float
+) -> None:
+    """Offer a model with the priority weight / chance. Its visits record the chance."""
     inverse = walk.triangle.shape[1]
-    for lane in range(LANES):
-        if walk.batch[LOG_BF, lane] >= best.scores[0]:
-            size = key = integer(0)
-            for row in range(1, rows):
-                if walk.slopes[level, inverse, row, lane] > 0.0:
-                    walk.members[size] = walk.row_regressor[row]
-                    key ^= keys[walk.row_regressor[row]]
-                    size += 1
-            offer(best, walk.batch[LOG_BF, lane], key, walk.members, size, integer(1))
+    size = key = integer(0)
+    for row in range(1, rows):
+        if walk.slopes[level, inverse, row, lane] > 0.0:
+            walk.members[size] = walk.row_regressor[row]
+            key ^= keys[walk.row_regressor[row]]
+            size += 1
+    priority = walk.batch[LOG_BF, lane] - math.log(chance)
+    offer(kept, priority, key, walk.members, size, integer(chance * CHANCE_SCALE))
+
+
+@inlined
+def _keep(
+    tree: Tree, walk: Walk, best: BestModels, drawn: BestModels, level: int, rows: int, peak: float
+) -> None:
+    """Offer a level's models to the best ones, and to a priority sample (Duffield et al. 2007)."""
+    if peak >= best.scores[0]:
+        for lane in range(LANES):
+            if walk.batch[LOG_BF, lane] >= best.scores[0]:
+                _offer_lane(walk, tree.keys, best, level, rows, lane, 1.0)
+    if drawn.scores[0] == np.inf:
+        return
+    # Each lane gets its own 32nd of (0, 1], turned by a hash of the node, as its random number.
+    key = _SALT
+    for row in range(1, rows):
+        key ^= tree.keys[walk.row_regressor[row]]
+    turn = ((key * _SALT >> 11) & (CHANCE_SCALE - 1) | 1) / CHANCE_SCALE
+    luckiest, least = integer(turn * LANES), turn % (1 / LANES)
+    bound = math.exp(min(peak - drawn.scores[0], 0.0))
+    for place in range(LANES):
+        lane, chance = (luckiest + place) % LANES, least + place / LANES
+        if chance > bound:
+            return
+        if walk.batch[LOG_BF, lane] - math.log(chance) >= drawn.scores[0]:
+            _offer_lane(walk, tree.keys, drawn, level, rows, lane, chance)
 
 
 @helper
@@ -298,6 +329,7 @@ def enumerate_below(
     walk: Walk,
     scoring: Scoring,
     best: BestModels,
+    drawn: BestModels,
     sums: Sums,
 ) -> None:
     """Sum over the models that begin as ``path`` says.
@@ -305,7 +337,7 @@ def enumerate_below(
     Each entry of ``path`` has a bit for each lane, set if the lane includes that column.
     ``size`` is the number of columns that all lanes include.
     """
-    scoring, best = by_reference(scoring), by_reference(best)
+    scoring, best, drawn = by_reference(scoring), by_reference(best), by_reference(drawn)
     triangle, y = walk.triangle, len(tree.triangle) - 1
     root_rows = _descend(tree, walk, path)
     level, undecided = integer(0), len(path)
@@ -315,8 +347,7 @@ def enumerate_below(
             _scale(sums.weighted, math.exp(sums.reference[0] - peak - _HEADROOM))
             sums.reference[0] = peak + _HEADROOM
         _accumulate(walk, sums, level, size + level, root_rows + level)
-        if peak >= best.scores[0]:
-            _keep_best(walk, tree.keys, best, level, root_rows + level)
+        _keep(tree, walk, best, drawn, level, root_rows + level, peak)
 
         if undecided == y or size + level == tree.max_size or peak == -np.inf:
             level -= 1

@@ -7,7 +7,7 @@ on the cell alone, so results do not depend on the order of the visits.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,14 +22,16 @@ _CACHED_CELLS = 1 << 15
 _CELL_NODES = np.cos(np.pi * (np.arange(_NODES) + 0.5) / _NODES)
 _VALUES_TO_POWERS = np.ascontiguousarray(np.linalg.inv(np.vander(_CELL_NODES)))
 
-_Q, _LOG_Q, _LOG_WEIGHT, _INTEGRAND = range(4)
+_X, _LOG_WEIGHT, _INTEGRAND = range(3)
 
 
 class Mixture(NamedTuple):
     """A quadrature rule for q, and one thread's cache of polynomials."""
 
     origin: float
-    rule: Floats  # (4, nodes): q, log q, log weight, and room for the integrand
+    least_q: float
+    spans: Floats
+    rule: Floats  # (3, nodes): x, log weight, and room for the integrand
     cell_ids: Integers
     # (cell, power, 3): log Bayes factor, E q, E q^2. Two spare rows let each be read as a vector.
     polynomials: Floats
@@ -38,21 +40,31 @@ class Mixture(NamedTuple):
 def new_mixture(table: GTable, rows: int) -> Mixture:
     """Lay out a prior's quadrature rule, which is empty unless g has a density."""
     nodes = len(table.nodes)
-    rule = np.ones((4, padded(nodes)))
+    rule = np.ones((3, padded(nodes)))
     rule[_LOG_WEIGHT] = -np.inf
-    rule[:_INTEGRAND, :nodes] = table.nodes, np.log(table.nodes), table.log_weights
+    rule[:_INTEGRAND, :nodes] = table.nodes, table.log_weights
     cells = _CACHED_CELLS if nodes else 0
     origin = 2.0 ** -math.ceil(math.log2(rows))
-    return Mixture(origin, rule, np.zeros(cells, np.int64), np.zeros((cells, _NODES + 2, 3)))
+    cell_ids, polynomials = np.zeros(cells, np.int64), np.zeros((cells, _NODES + 2, 3))
+    return Mixture(origin, table.least_q, table.spans.copy(), rule, cell_ids, polynomials)
+
+
+def log_bayes_factor_given_g(n: float, k: Any, log_q: Any, log_noise: Any) -> Any:
+    """Against the null model, where noise is u + q (1 - u) (Fernandez, Ley and Steel 2001)."""
+    return 0.5 * k * log_q - 0.5 * (n - 1.0) * log_noise
+
+
+log_bayes_factor = inlined(log_bayes_factor_given_g)
 
 
 @helper
-def _integrate(rule: Floats, n: float, k: int, u: float) -> tuple[float, float, float]:
+def _integrate(mixture: Mixture, n: float, k: int, u: float) -> tuple[float, float, float]:
     """The log Bayes factor and the posterior means of q and q^2."""
+    rule, least_q, span = mixture.rule, mixture.least_q, mixture.spans[k]
     peaks = repeat(-np.inf)
     for node in range(0, rule.shape[1], WIDTH):
-        spread = u + load(rule, (_Q, node)) * (1.0 - u)
-        log_bf = 0.5 * k * load(rule, (_LOG_Q, node)) - 0.5 * (n - 1.0) * log(spread)
+        q = least_q + span * load(rule, (_X, node))
+        log_bf = log_bayes_factor(n, k, log(q), log(u + q * (1.0 - u)))
         integrand = log_bf + load(rule, (_LOG_WEIGHT, node))
         store(rule, (_INTEGRAND, node), integrand)
         peaks = maximum(integrand, peaks)
@@ -60,7 +72,7 @@ def _integrate(rule: Floats, n: float, k: int, u: float) -> tuple[float, float, 
     mass = first = second = repeat(0.0)
     for node in range(0, rule.shape[1], WIDTH):
         weight = exp(load(rule, (_INTEGRAND, node)) - peak)
-        q = load(rule, (_Q, node))
+        q = least_q + span * load(rule, (_X, node))
         mass += weight
         first += weight * q
         second += weight * q * q
@@ -69,14 +81,16 @@ def _integrate(rule: Floats, n: float, k: int, u: float) -> tuple[float, float, 
 
 
 @helper
-def _fit_cell(rule: Floats, n: float, k: int, low: float, width: float, powers: Floats) -> None:
+def _fit_cell(mixture: Mixture, n: float, k: int, low: float, width: float, powers: Floats) -> None:
     """Interpolate the integrals for (1 - u) / u from ``low`` to ``low + width``."""
-    base = _integrate(rule, n, k, 1.0 / (1.0 + low))
+    base = _integrate(mixture, n, k, 1.0 / (1.0 + low))
     for power in range(_NODES):
         for which in range(3):
             powers[power, which] = base[which] if power == _NODES - 1 else 0.0
     for node in range(_NODES):
-        values = _integrate(rule, n, k, 1.0 / (1.0 + low + 0.5 * width * (_CELL_NODES[node] + 1)))
+        values = _integrate(
+            mixture, n, k, 1.0 / (1.0 + low + 0.5 * width * (_CELL_NODES[node] + 1))
+        )
         for power in range(_NODES):
             for which in range(3):
                 # Differences keep rounding small beside a log Bayes factor of order n.
@@ -95,7 +109,7 @@ def look_up(mixture: Mixture, n: float, k: int, u: float) -> tuple[float, float,
     powers = mixture.polynomials[slot]
     if mixture.cell_ids[slot] != (k << 16) + cell:
         mixture.cell_ids[slot] = (k << 16) + cell
-        _fit_cell(mixture.rule, n, k, start - mixture.origin, width, powers)
+        _fit_cell(mixture, n, k, start - mixture.origin, width, powers)
     x = 2.0 * (z - start) / width - 1.0
     values = load(powers, (0, 0))
     for power in range(1, _NODES):

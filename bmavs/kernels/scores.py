@@ -1,15 +1,11 @@
-"""From a model's size and fit to its Bayes factor and shrinkage.
-
-Given g, the Bayes factor against the null model is q^(k/2) (u + q (1 - u))^(-(n-1)/2)
-(Fernandez, Ley and Steel 2001).
-"""
+"""From a model's size and fit to its Bayes factor and shrinkage."""
 
 import math
 from typing import NamedTuple
 
 from bmavs.kernels.elementary import log
 from bmavs.kernels.jit import helper, inlined, integer, kernel
-from bmavs.kernels.mixtures import Mixture, look_up, new_mixture
+from bmavs.kernels.mixtures import Mixture, log_bayes_factor, look_up, new_mixture
 from bmavs.kernels.pointers import by_reference
 from bmavs.kernels.simd import (
     WIDTH,
@@ -28,7 +24,7 @@ from bmavs.records import Floats, GKind, Problem
 # The rows of a batch, which has a column for each model: two inputs, then three outputs.
 RESIDUAL, SIZE, LOG_BF, MEAN_Q, MEAN_Q2 = range(5)
 
-_FIXED, _LOCAL = int(GKind.FIXED), int(GKind.LOCAL)
+_FIXED, _LOCAL, _CRITERION = int(GKind.FIXED), int(GKind.LOCAL), int(GKind.CRITERION)
 
 
 class Scoring(NamedTuple):
@@ -40,7 +36,7 @@ class Scoring(NamedTuple):
     least_residual: float  # smaller ones are rounding error: the fit is perfect
     prior_q: float
     prior_q2: float
-    log_q: float
+    log_q: float  # under a criterion, minus its penalty
     mixture: Mixture
     work: float  # to score one model, in the chains' units
 
@@ -55,9 +51,9 @@ def new_scoring(problem: Problem) -> Scoring:
         design.resolution,
         table.prior_q,
         table.prior_q2,
-        math.log(table.prior_q),
+        -table.penalty if table.kind == GKind.CRITERION else math.log(table.prior_q),
         new_mixture(table, design.rows),
-        {GKind.FIXED: 15.0, GKind.LOCAL: 20.0, GKind.MIXTURE: 50.0}[table.kind],
+        {GKind.LOCAL: 20.0, GKind.MIXTURE: 50.0}.get(table.kind, 15.0),
     )
 
 
@@ -82,6 +78,13 @@ def score(scoring: Scoring, batch: Floats, start: int, stop: int) -> None:
         elif scoring.kind == _LOCAL:  # g = max(F - 1, 0)
             q = if_greater(k, 0.0, minimum(k * u / ((n - 1.0 - k) * (1.0 - u)), 1.0), 1.0)
             log_q = log(q)
+        elif scoring.kind == _CRITERION:
+            store(batch, (LOG_BF, model), 0.5 * k * scoring.log_q - 0.5 * n * log(u))
+            store(batch, (MEAN_Q, model), repeat(0.0))
+            store(batch, (MEAN_Q2, model), repeat(0.0))
+            # The variances are then those of least squares, which divide by n - 1 - k.
+            store(batch, (RESIDUAL, model), u * (n - 3.0) / (n - 1.0 - k))
+            continue
         else:
             store(batch, (SIZE, model), k)
             for one in range(model, model + WIDTH):
@@ -91,7 +94,7 @@ def score(scoring: Scoring, batch: Floats, start: int, stop: int) -> None:
                     found = look_up(scoring.mixture, n, size, batch[RESIDUAL, one])
                 batch[LOG_BF, one], batch[MEAN_Q, one], batch[MEAN_Q2, one] = found
             continue
-        store(batch, (LOG_BF, model), 0.5 * k * log_q - 0.5 * (n - 1.0) * log(u + q * (1.0 - u)))
+        store(batch, (LOG_BF, model), log_bayes_factor(n, k, log_q, log(u + q * (1.0 - u))))
         store(batch, (MEAN_Q, model), q)
         store(batch, (MEAN_Q2, model), q * q)
 

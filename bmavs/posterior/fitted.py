@@ -5,9 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from bmavs.arguments import flag
 from bmavs.errors import CoverageWarning, InputError, warn
-from bmavs.posterior.models import ModelFits, average, fit_models
-from bmavs.records import Averages, Design, Floats, Models, Problem, Run
+from bmavs.posterior.ensemble import Ensemble
+from bmavs.records import Accuracy, Design, Floats, Members, Models, Problem, Run, Sample
+from bmavs.samplers.enumeration import enumerate_models
+from bmavs.samplers.settings import thread_count
 
 _LITTLE_COVERAGE = 0.9
 
@@ -35,30 +38,51 @@ class Posterior:
         """The share of the posterior that the stored models hold."""
         return min(float(self.run.best.shares.sum()), 1.0)
 
-    @cached_property
-    def best_fits(self) -> ModelFits:
-        return fit_models(self.problem, self.best.members)
-
-    @cached_property
+    @property
     def best_weights(self) -> Floats:
         """The stored models' probabilities among themselves."""
-        weights = np.exp(self.best.scores - self.best.scores[0])
-        return weights / weights.sum()
+        return np.exp(self.best.scores - np.logaddexp.reduce(self.best.scores))
 
-    def averages(self, exact: bool) -> Averages:
-        """Averages over the whole posterior or, in R's sense of exact, over the stored models."""
-        if not exact:
-            return self.run.averages
-        averages = average(self.best_fits, self.best_weights, self.design.regressors)
-        self.check_coverage()
-        return averages
+    @cached_property
+    def stored(self) -> Ensemble:
+        """The stored models alone."""
+        return Ensemble.of(self.problem, self.best.members, self.best_weights)
 
-    def check_coverage(self) -> None:
-        """Warn if the stored models are a poor stand-in for the posterior."""
-        if self.coverage < _LITTLE_COVERAGE:
+    @cached_property
+    def whole(self) -> Ensemble:
+        """The whole posterior."""
+        return Ensemble(self.problem, self._sample, self.run.averages)
+
+    def view(self, exact: bool) -> Ensemble:
+        """The whole posterior or, in R's sense of exact, the stored models."""
+        if not flag("exact", exact):
+            return self.whole
+        if len(self.best) and self.coverage < _LITTLE_COVERAGE:
             warn(
                 f"exact=True uses only the {len(self.best):,} stored models, which hold "
                 f"{self.coverage:.1%} of the posterior. Leave it out to use all of it, or "
                 "raise nmodel.",
                 CoverageWarning,
             )
+        return self.stored
+
+    def _sample(self) -> Sample:
+        if self.run.sample:
+            return self.run.sample
+        again = enumerate_models(self.problem, 0, thread_count(None), progress=False, sample=True)
+        assert again.sample
+        return again.sample
+
+    def __reduce__(self) -> tuple[type, tuple[Problem, Run]]:
+        return Posterior, (self.problem, self.run)  # without the caches
+
+
+def posterior_over(problem: Problem, members: Members, scores: Floats, method: str) -> Posterior:
+    """The posterior if only these models are allowed."""
+    log_mass = float(np.logaddexp.reduce(scores))
+    models = Models(members, scores, np.exp(scores - log_mass))
+    ensemble = Ensemble.of(problem, members, models.shares)
+    accuracy = Accuracy.exact(problem.design.regressors)
+    counts = len(models), len(models)
+    run = Run(method, ensemble.averages, models, accuracy, log_mass, ensemble.sample, *counts)
+    return Posterior(problem, run)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bmavs.kernels import scores
-from bmavs.records import Averages, Design, Floats, Integers, Problem
+from bmavs.records import Averages, Design, Floats, Integers, Members, Problem
 
 _BLOCK_VALUES = 1 << 20
 
@@ -17,14 +16,20 @@ class Block:
     """Least-squares fits of some models of one size, on the standardised scale."""
 
     places: Integers  # in the list of models
-    members: NDArray[np.int32]  # (model, size)
+    members: Members  # (model, size)
     slopes: Floats
     root: Floats  # root @ root.T is the inverse of a model's cross-products
     residual: Floats
     least_pivot: Floats
 
+    def with_intercept(self, design: Design) -> tuple[Floats, Floats]:
+        """The slopes and the root, each with a last row for the intercept less the mean of y."""
+        loadings = -design.offsets[self.members][:, None]
+        slopes = np.hstack([self.slopes, (loadings @ self.slopes[:, :, None])[:, 0]])
+        return slopes, np.hstack([self.root, loadings @ self.root])
 
-def least_squares(design: Design, members: NDArray[np.int32]) -> Iterator[Block]:
+
+def least_squares(design: Design, members: Members) -> Iterator[Block]:
     """Fit each model by QR, a bounded number at a time."""
     sizes = (members >= 0).sum(axis=1)
     columns = np.ascontiguousarray(design.factor.T)
@@ -61,11 +66,15 @@ class ModelFits:
         return scores.posterior_factors(self.residual, self.q, self.q2)
 
     @property
+    def variance_of_s(self) -> Floats:
+        return np.maximum(self.q2 - self.q**2, 0)
+
+    @property
     def sizes(self) -> Integers:
         return (self.regressors[:, :-1] >= 0).sum(axis=1)
 
 
-def fit_models(problem: Problem, members: NDArray[np.int32]) -> ModelFits:
+def fit_models(problem: Problem, members: Members) -> ModelFits:
     """Fit and score models given as rows of regressors, padded with -1."""
     design, count = problem.design, len(members)
     regressors = np.column_stack([members, np.full(count, design.regressors)])
@@ -73,11 +82,9 @@ def fit_models(problem: Problem, members: NDArray[np.int32]) -> ModelFits:
     batch, deficient = scores.new_batch(count), np.zeros(count, dtype=bool)
     for block in least_squares(design, members):
         places, size = block.places, block.members.shape[1]
-        offsets = design.offsets[block.members]
-        slopes[places, :size] = block.slopes
-        slopes[places, -1] = -(offsets * block.slopes).sum(axis=1)
-        inverse[places, :size] = (block.root**2).sum(axis=2)
-        inverse[places, -1] = ((offsets[:, None] @ block.root) ** 2).sum(axis=(1, 2))
+        columns, (block_slopes, root) = [*range(size), -1], block.with_intercept(design)
+        slopes[np.ix_(places, columns)] = block_slopes
+        inverse[np.ix_(places, columns)] = (root**2).sum(axis=2)
         batch[scores.RESIDUAL, places], batch[scores.SIZE, places] = block.residual, size
         deficient[places] = block.least_pivot <= design.resolution
     scores.score_batch(scores.new_scoring(problem), batch)

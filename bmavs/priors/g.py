@@ -1,15 +1,19 @@
-"""Priors on Zellner's g, which sets how far slopes are shrunk towards zero."""
+"""Rules for Zellner's g, which sets how far slopes are shrunk towards zero."""
 
 import math
-import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
+from bmavs.arguments import choice, number
+from bmavs.records import Design, GKind, GTable
 
-from bmavs.arguments import choice, is_number, number
-from bmavs.errors import InputError
-from bmavs.records import Design, Floats, GKind, GTable
+RULES: dict[str, Callable[[int, int], float]] = {
+    "UIP": lambda rows, regressors: rows,
+    "BRIC": lambda rows, regressors: max(rows, regressors**2),
+    "RIC": lambda rows, regressors: regressors**2,
+    "Hannan-Quinn": lambda rows, regressors: math.log(rows) ** 3,
+}
 
 
 class GPrior(ABC):
@@ -20,12 +24,9 @@ class GPrior(ABC):
         """Reduce the prior to the numbers that the engine needs for these data."""
 
 
-_RULES = {
-    "UIP": lambda rows, regressors: rows,
-    "BRIC": lambda rows, regressors: max(rows, regressors**2),
-    "RIC": lambda rows, regressors: regressors**2,
-    "Hannan-Quinn": lambda rows, regressors: math.log(rows) ** 3,
-}
+def fixed_table(label: str, g: float) -> GTable:
+    """The table of a single g."""
+    return GTable(label, GKind.FIXED, 1 / (1 + g), (1 + g) ** -2.0)
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,10 @@ class FixedG(GPrior):
     g: float | str = "UIP"
 
     def tabulate(self, design: Design) -> GTable:
-        if isinstance(self.g, str):
-            label = choice("g", self.g, {name: name for name in _RULES}, " or a number")
-            g = _RULES[label](design.rows, design.regressors)
-        else:
-            label, g = "numeric", number("g", self.g, 0, 1e100)
-        return GTable(label, GKind.FIXED, 1 / (1 + g), (1 + g) ** -2.0)
+        if not isinstance(self.g, str):
+            return fixed_table("numeric", number("g", self.g, 0, 1e100))
+        label = choice("g", self.g, {name: name for name in RULES}, " or a number")
+        return fixed_table(label, RULES[label](design.rows, design.regressors))
 
 
 @dataclass(frozen=True)
@@ -64,73 +63,29 @@ class LocalEmpiricalBayes(GPrior):
 
 
 @dataclass(frozen=True)
-class HyperG(GPrior):
-    """The density (a - 2) / 2 * (1 + g)^(-a / 2) (Liang et al. 2008).
+class GlobalEmpiricalBayes(GPrior):
+    """The one g that maximises the likelihood averaged over all models (George and Foster 2000).
+
+    It is found by fitting repeatedly, starting from g = n.
+    """
+
+    def tabulate(self, design: Design) -> GTable:
+        return fixed_table("EB-global", design.rows)
+
+
+@dataclass(frozen=True)
+class InformationCriterion(GPrior):
+    """Least-squares estimates and variances, weighted by exp(-criterion / 2) (Raftery 1995).
 
     Parameters
     ----------
-    a : float or str
-        A number in (2, 4], or ``"UIP"`` or ``"BRIC"`` for the a whose prior mean of
-        g / (1 + g) is that rule's: a = 2 + 2 / g.
-
-    Examples
-    --------
-    >>> HyperG(3)
-    HyperG(a=3)
+    criterion : {"bic", "aic"}
+        n log(1 - R^2) plus, for each regressor, log(n) or 2.
     """
 
-    a: float | str = "UIP"
+    criterion: str = "bic"
 
     def tabulate(self, design: Design) -> GTable:
-        if isinstance(self.a, str):
-            rules = {"UIP": _RULES["UIP"], "BRIC": _RULES["BRIC"]}
-            rule = choice("hyper", self.a, rules, " or a number in (2, 4]")
-            excess = 2 / rule(design.rows, design.regressors)
-        elif is_number(self.a) and 2 < self.a <= 4:
-            excess = self.a - 2
-        else:
-            raise InputError(
-                f"The hyper-g prior needs 2 < a <= 4, as in 'hyper=3', not {self.a!r}."
-            )
-        a = 2 + excess
-        g, log_widths = quadrature_rule(design)
-        log_weights = math.log(excess / 2) - a / 2 * np.log1p(g) + log_widths
-        digits = 4 - min(math.floor(math.log10(excess)), 0) + 1
-        label = f"hyper (a={a:.{digits}g})"
-        return GTable(label, GKind.MIXTURE, excess / a, excess / (a + 2), 1 / (1 + g), log_weights)
-
-
-def quadrature_rule(design: Design) -> tuple[Floats, Floats]:
-    """Nodes and log weights of the trapezoid rule in log g, exact to rounding for every model.
-
-    A model of size k peaks below g = n / (1 - R^2), with a width of sqrt(2 / k). The integrand
-    falls at least as fast as g on the left and 1 / sqrt(g) on the right.
-    """
-    step = min(0.25, 0.9 / math.sqrt(min(design.regressors, design.rows) + 4))
-    log_g = step * np.arange(-36 // step, (math.log(design.rows / design.resolution) + 70) // step)
-    return np.exp(log_g), log_g + math.log(step)
-
-
-_NAMED: dict[str, GPrior] = {
-    "UIP": FixedG("UIP"),
-    "BRIC": FixedG("BRIC"),
-    "RIC": FixedG("RIC"),
-    "HQ": FixedG("Hannan-Quinn"),
-    "EBL": LocalEmpiricalBayes(),
-    "hyper": HyperG("UIP"),
-    "BIC": FixedG("UIP"),
-    "FLS": FixedG("BRIC"),
-    "Hannan": FixedG("Hannan-Quinn"),
-    "Hannan-Quinn": FixedG("Hannan-Quinn"),
-}
-
-
-def g_prior(g: object) -> GPrior:
-    """The prior that the ``g`` argument of ``bms`` stands for."""
-    if isinstance(g, GPrior):
-        return g
-    if is_number(g):
-        return FixedG(number("g", g, 0))
-    if isinstance(g, str) and (hyper := re.fullmatch(r"\s*hyper\s*=\s*(\S+)\s*", g, re.IGNORECASE)):
-        return HyperG(float(hyper[1]) if re.fullmatch(r"-?\d+\.?\d*", hyper[1]) else hyper[1])
-    return choice("g", g, _NAMED, ", 'hyper=UIP', 'hyper=BRIC', 'hyper=3' or a positive number")
+        penalties = {"bic": ("BIC weights", math.log(design.rows)), "aic": ("AIC weights", 2.0)}
+        label, penalty = choice("criterion", self.criterion, penalties)
+        return GTable(label, GKind.CRITERION, 0.0, 0.0, penalty)

@@ -2,15 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from bmavs.arguments import choice, number, numbers, positions
-from bmavs.errors import InputError, quoted, warn
+from bmavs.arguments import number, numbers, positions
+from bmavs.errors import InputError, quoted
 from bmavs.records import Floats, Integers, ModelTable
 
 
@@ -98,6 +98,45 @@ class SizeWeights(ModelPrior):
 
 
 @dataclass(frozen=True)
+class SizeDistribution(ModelPrior):
+    """Your own distribution of the number of regressors. Models of one size share it equally.
+
+    Parameters
+    ----------
+    probabilities : sequence of float, or callable
+        Positive weights of the sizes 0 to K, or a function from an array of sizes to them.
+        Sizes count the fixed regressors. Zeros at the end cap the size.
+
+    Examples
+    --------
+    >>> import bmavs
+    >>> fit = bmavs.bms(bmavs.datasets.attitude(), mprior=SizeDistribution(lambda k: 0.5**k))
+    >>> fit.model_size()["Prior"].round(2).tolist()
+    [0.5, 0.25, 0.13, 0.06, 0.03, 0.02, 0.01]
+    """
+
+    probabilities: Sequence[float] | Callable[[Integers], ArrayLike]
+
+    def tabulate(self, names: pd.Index, fixed: Integers) -> ModelTable:
+        given = self.probabilities
+        weights = numbers(
+            "probabilities", given(np.arange(len(names) + 1)) if callable(given) else given
+        )
+        free = weights[len(fixed) :]
+        positive = np.trim_zeros(free, "b")
+        if len(weights) != len(names) + 1 or not len(positive) or (positive <= 0).any():
+            raise InputError(
+                f"SizeDistribution needs {len(names) + 1} positive weights, for the sizes 0 to "
+                f"{len(names)}, of which only the last ones may be 0. It got {weights}."
+            )
+        log_weights = np.append(np.log(positive), np.full(len(free) - len(positive), -np.inf))
+        mean = float(free @ np.arange(len(free)) / free.sum())
+        return _by_size(
+            "size distribution", mean, log_weights - _log_binomials(len(free) - 1), fixed
+        )
+
+
+@dataclass(frozen=True)
 class InclusionProbabilities(ModelPrior):
     """Regressors enter independently, each with its own probability: R's ``"pip"``.
 
@@ -135,7 +174,7 @@ class InclusionProbabilities(ModelPrior):
         return ModelTable(
             "pip",
             float(probabilities.sum()),
-            np.full(len(names) + 1, log_absent.sum()),
+            np.zeros(len(names) + 1),
             np.log(probabilities) - log_absent,
             np.flatnonzero(~uncertain),
         )
@@ -176,29 +215,3 @@ def _log_binomials(count: int) -> Floats:
 def _normalised(log_weights: Floats) -> Floats:
     weights = np.exp(log_weights - log_weights.max())
     return weights / weights.sum()
-
-
-_NAMED: dict[str, Any] = {
-    "random": BetaBinomial,
-    "uniform": Uniform,
-    "fixed": Binomial,
-    "customk": SizeWeights,
-    "pip": InclusionProbabilities,
-    "unif": Uniform,
-    "fix": Binomial,
-    "custom": SizeWeights,
-}
-
-
-def model_prior(mprior: object, mprior_size: object) -> ModelPrior:
-    """The prior that the ``mprior`` and ``mprior_size`` arguments of ``bms`` stand for."""
-    if isinstance(mprior, ModelPrior):
-        if mprior_size is not None:
-            raise InputError("A prior object holds its own parameters. Leave out mprior_size.")
-        return mprior
-    kind = choice("mprior", mprior, _NAMED)
-    if kind is not Uniform:
-        return kind(mprior_size)
-    if mprior_size is not None:
-        warn("mprior='uniform' does not use mprior_size. 'fixed' and 'random' do.")
-    return Uniform()

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from bmavs.kernels.best import new_best_models
-from bmavs.kernels.chain import Plan, advance, new_tally
+from bmavs.kernels.chain import BATCHES, Plan, advance, new_tally
 from bmavs.kernels.scores import Scoring
 from bmavs.kernels.swept import Space, new_model
-from bmavs.records import Floats, Integers
+from bmavs.records import Floats, Integers, Members
+from bmavs.samplers.merging import sorted_members
 from bmavs.samplers.workers import Workers
 
 # Work is counted by the kernels, so that it is the same on every run. A core does about
@@ -45,9 +46,11 @@ class Chain:
             np.empty_like(self.model.members),
         )
 
-    def new_tally(self, interval: int = 0, batch_length: int = 1 << 62, stored: int = 0) -> None:
+    def new_tally(
+        self, interval: int = 0, batch_length: int = 1, stored: int = 0, traced: int = 0
+    ) -> None:
         """Forget the draws so far. By default a chain measures once in each sweep."""
-        self.tally = new_tally(self.space, interval or len(self._plan.sweep), batch_length)
+        self.tally = new_tally(self.space, interval or len(self._plan.sweep), batch_length, traced)
         self.best = new_best_models(stored, len(self.model.members) - 1)
 
     def join_batches(self) -> None:
@@ -56,7 +59,17 @@ class Chain:
         half = len(batches) // 2
         batches[:half] = batches[0:-1:2] + batches[1::2]
         batches[half:] = 0
-        self.tally.clock["batch_length"] *= 2
+        clock, trace = self.tally.clock, self.tally.trace
+        clock["batch_length"] *= 2
+        if clock["batch_length"] * BATCHES > clock["thinning"] * len(trace):
+            trace[: len(trace) // 2] = trace[::2]
+            clock["thinning"] *= 2
+
+    def trace(self) -> Members:
+        """The thinned draws, in order."""
+        clock = self.tally.clock
+        rows = self.tally.trace[: -(-clock["measurements"] // clock["thinning"])]
+        return sorted_members(rows[:, 1:], rows[:, 0])
 
     @property
     def draws(self) -> int:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bmavs.records import Accuracy, Floats
+from bmavs.errors import ConvergenceWarning, quoted, warn
+from bmavs.records import MAX_R_HAT, Accuracy, Floats, Problem, Run
 
-MAX_R_HAT = 1.01
 _MIN_BATCHES = 8
 
 
@@ -13,24 +13,24 @@ def assess(batches: Floats, tol: float) -> Accuracy:
     _, length, regressors = batches.shape
     if length < _MIN_BATCHES:
         unknown = np.full(regressors, np.nan)
-        return Accuracy(unknown, unknown, unknown, converged=False)
+        return Accuracy(unknown, unknown, unknown, tol, unknown[None])
 
-    pips = batches.mean(axis=(0, 1))
-    deviations = batches - pips
-    variance = _variance_of_mean(deviations)
+    pips, half = batches.mean(axis=(0, 1)), length // 2
+    halves = np.concatenate([batches[:, :half].mean(axis=1), batches[:, -half:].mean(axis=1)])
+    return accuracy_of(pips, _variance_of_mean(batches - pips), halves, tol)
+
+
+def accuracy_of(pips: Floats, variance: Floats, halves: Floats, tol: float) -> Accuracy:
+    """The diagnostics that follow from the estimates' variances and each half chain's means."""
     spread = np.maximum(pips * (1 - pips), 0)
     # Rounding alone keeps a sum of probabilities from being better known than this.
-    noisy = (variance > 1e-28) & (spread > 0)
-    ess = np.divide(spread, variance, out=np.full(regressors, np.inf), where=noisy)
-
+    exact = (variance <= 1e-28) | (spread == 0)
+    ess = np.divide(spread, variance, out=np.full(len(pips), np.inf), where=~exact)
     # Split R-hat of the inclusion indicators, whose variance follows from their mean.
-    half = length // 2
-    halves = np.concatenate([batches[:, :half].mean(axis=1), batches[:, -half:].mean(axis=1)])
     within = np.maximum((halves * (1 - halves)).mean(axis=0), 1e-12)
-    r_hat = np.sqrt(1 + halves.var(axis=0, ddof=1) / within)
-
-    mcse = np.sqrt(variance)
-    return Accuracy(mcse, ess, r_hat, bool(mcse.max() <= tol and r_hat.max() <= MAX_R_HAT))
+    return Accuracy(
+        np.sqrt(variance), ess, np.sqrt(1 + halves.var(axis=0, ddof=1) / within), tol, halves
+    )
 
 
 def _variance_of_mean(deviations: Floats) -> Floats:
@@ -55,3 +55,31 @@ def _variance_of_mean(deviations: Floats) -> Floats:
         long_run += 2 * pair * going
     # Batch means are not negatively correlated, except by chance.
     return np.maximum(long_run, plain) / (chains * length - 1)
+
+
+def warn_unless_converged(run: Run, problem: Problem, length_was_set: bool) -> None:
+    """Say how a run fell short, and what to do."""
+    if run.accuracy.converged:
+        return
+    tol = run.accuracy.tol
+    mcse, r_hat, names = run.accuracy.mcse, run.accuracy.r_hat, problem.design.names
+    if np.isnan(mcse).any():
+        state = "are too few to tell how accurate the PIPs are"
+    elif mcse.max() > tol:
+        worst = quoted(names[[int(mcse.argmax())]])
+        state = f"leave an MCSE of {mcse.max():.3g} in the PIP of {worst} (tol={tol:g})"
+    else:
+        worst = quoted(names[[int(r_hat.argmax())]])
+        state = f"leave the chains at odds on {worst} (R-hat {r_hat.max():.3f}, above {MAX_R_HAT})"
+    if length_was_set:
+        remedy = "Raise iter, or leave it out to sample until tol is met."
+    else:
+        needed = run.draws * np.nan_to_num(max(1.5 * (mcse.max() / tol) ** 2, 4), nan=100)
+        remedy = (
+            f"That is the limit on work. To go on for longer, pass iter={needed:.0e}; or raise "
+            "tol, drop near-duplicate columns, or favour smaller models with mprior_size."
+        )
+        if run.method != "scan":
+            remedy += " The default sampler also mixes faster."
+    message = f"Not converged: {run.draws:,} draws {state}. {remedy} See fit.diagnostics()."
+    warn(message, ConvergenceWarning)

@@ -11,8 +11,8 @@ from bmavs.samplers.sampling import sample_models
 from bmavs.samplers.settings import Settings
 
 
-def compute_posterior(problem: Problem, settings: Settings) -> Run:
-    """Run the method that was asked for. With a single model there is nothing to sample."""
+def choose_method(problem: Problem, settings: Settings) -> Settings:
+    """Settle the method, and check the rank at its precision. One model needs no sampling."""
     if settings.method == "enumerate":
         given = {
             "burn": settings.burn or None,
@@ -23,9 +23,13 @@ def compute_posterior(problem: Problem, settings: Settings) -> Run:
             warn(f"mcmc='enumerate' visits every model once, and does not use {', '.join(unused)}.")
     elif settings.method == "auto" or not len(problem.free):
         settings = replace(settings, method="enumerate" if is_quick(problem) else "scan")
+    least = 0 if settings.method == "enumerate" else SWEEP_TOLERANCE
+    check_rank(problem, max(problem.design.resolution, least))
+    return settings
 
+
+def compute_posterior(problem: Problem, settings: Settings) -> Run:
+    """Run the method that ``choose_method`` settled."""
     if settings.method == "enumerate":
-        check_rank(problem, problem.design.resolution)
-        return enumerate_models(problem, settings)
-    check_rank(problem, max(problem.design.resolution, SWEEP_TOLERANCE))
+        return enumerate_models(problem, settings.stored, settings.threads, settings.progress)
     return sample_models(problem, settings)

@@ -10,6 +10,7 @@ import numpy as np
 from bmavs.errors import InputError
 from bmavs.kernels.best import BestModels, new_best_models, regressor_keys
 from bmavs.kernels.enumeration import (
+    CHANCE_SCALE,
     LANE_BITS,
     LANES,
     Sums,
@@ -20,10 +21,9 @@ from bmavs.kernels.enumeration import (
     new_walk,
 )
 from bmavs.kernels.scores import Scoring, new_scoring
-from bmavs.records import INCLUDED, Accuracy, Averages, GKind, Integers, Problem, Run
+from bmavs.records import INCLUDED, Accuracy, Averages, GKind, Integers, Problem, Run, Sample
 from bmavs.samplers.merging import merge_best
 from bmavs.samplers.progress import Progress
-from bmavs.samplers.settings import Settings
 from bmavs.samplers.workers import Workers
 
 # Costs are in models of a full tree under a fixed g, and this is a core's usual pace.
@@ -32,6 +32,10 @@ _QUICK = 1.1 * _PER_SECOND
 _HOPELESS = 24 * 3600 * _PER_SECOND
 _PIECE = 1 << 20
 _MAX_FREE = 256  # the stack grows with the square of this
+
+SAMPLE_SIZE = 1 << 15
+
+_Workspace = tuple[Walk, Scoring, BestModels, BestModels]
 
 # Bit i of entry j says whether lane i includes column j.
 _LANE_HOLDS = (np.arange(LANES) >> np.arange(LANE_BITS)[:, None]) & 1
@@ -43,8 +47,10 @@ def is_quick(problem: Problem) -> bool:
     return _cost(problem) <= _QUICK
 
 
-def enumerate_models(problem: Problem, settings: Settings) -> Run:
-    """The exact posterior."""
+def enumerate_models(
+    problem: Problem, stored: int, threads: int, progress: bool, sample: bool = False
+) -> Run:
+    """The exact posterior. A long run draws its sample unasked, so that it need not be repeated."""
     if (cost := _cost(problem)) > _HOPELESS:
         days = cost / _PER_SECOND / 86400
         duration = f"about {days:,.0f} days of processor time" if days < 1e6 else "far too long"
@@ -54,15 +60,15 @@ def enumerate_models(problem: Problem, settings: Settings) -> Run:
         )
     tree = _plant(problem)
     undecided = _walked_columns(problem)
-    capacity = min(settings.stored, 2 ** len(problem.free))
+    capacity = min(stored, 2 ** len(problem.free))
+    drawn = min(SAMPLE_SIZE, 2 ** len(problem.free)) + 1 if sample or cost > _QUICK else 0
 
-    def new_workspace() -> tuple[Walk, Scoring, BestModels]:
+    def new_workspace() -> _Workspace:
         walk = new_walk(tree, min(undecided, tree.max_size) + 1)
-        return walk, new_scoring(problem), new_best_models(capacity, problem.max_size)
+        stores = (new_best_models(count, problem.max_size) for count in (capacity, drawn))
+        return walk, new_scoring(problem), next(stores), next(stores)
 
-    def run(
-        piece: tuple[Integers, float], workspace: tuple[Walk, Scoring, BestModels]
-    ) -> tuple[Sums, float]:
+    def run(piece: tuple[Integers, float], workspace: _Workspace) -> tuple[Sums, float]:
         (choices, piece_cost), sums = piece, new_sums(tree)
         path = np.append(_LANE_PATH[: len(problem.free)], -choices)
         enumerate_below(tree, path, int(choices.sum()), *workspace, sums)
@@ -70,14 +76,14 @@ def enumerate_models(problem: Problem, settings: Settings) -> Run:
 
     whole, done = new_sums(tree), 0.0
     with (
-        Workers(settings.threads, new_workspace) as workers,
-        Progress(settings.progress, "Enumerating", "models") as progress,
+        Workers(threads, new_workspace) as workers,
+        Progress(progress, "Enumerating", "models") as bar,
     ):
         for sums, piece_cost in workers.map(run, _pieces((), undecided, tree.max_size)):
             _add(whole, sums)
             done += piece_cost
             models = whole.models.sum()
-            progress.show(models, models / done * _subtree_cost(undecided, tree.max_size))
+            bar.show(models, models / done * _subtree_cost(undecided, tree.max_size))
     best = merge_best((workspace[2] for workspace in workers.workspaces.values()), capacity)
 
     moments = whole.moments.sum(axis=2).T
@@ -88,10 +94,24 @@ def enumerate_models(problem: Problem, settings: Settings) -> Run:
         method="enumerate",
         averages=Averages(moments / mass, by_size / mass, *(whole.shrinkage.sum(axis=1) / mass)),
         best=replace(best, shares=np.exp(best.scores - whole.reference) / mass),
-        accuracy=Accuracy(np.zeros(count), np.full(count, np.inf), np.ones(count), True),
+        accuracy=Accuracy.exact(count),
+        log_mass=float(whole.reference[0] + np.log(mass)),
+        sample=_priority_sample([space[3] for space in workers.workspaces.values()])
+        if drawn
+        else None,
         draws=int(whole.models.sum()),
         visited=int(whole.models.sum()),
     )
+
+
+def _priority_sample(stores: list[BestModels]) -> Sample:
+    """Weigh the models of highest priority: the likely ones exactly, the rest alike."""
+    models = merge_best(stores, SAMPLE_SIZE + 1)
+    complete = len(models) <= SAMPLE_SIZE
+    threshold, models = -np.inf if complete else models.scores[-1], models[:SAMPLE_SIZE]
+    log_weights = np.maximum(models.scores + np.log(models.shares / CHANCE_SCALE), threshold)
+    weights = np.exp(log_weights - log_weights.max())
+    return Sample(models.members, weights / weights.sum(), np.empty(0, np.int64), complete)
 
 
 def _plant(problem: Problem) -> Tree:

@@ -1,11 +1,11 @@
-"""Join the best models of several threads or chains."""
+"""Join the models that several threads, chains or runs found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bmavs.kernels.best import BestModels, contents
-from bmavs.records import Models
+from bmavs.kernels.best import BestModels, contents, regressor_keys
+from bmavs.records import Integers, Members, Models
 
 
 def merge_best(stores: Iterable[BestModels], capacity: int) -> Models:
@@ -19,7 +19,38 @@ def merge_best(stores: Iterable[BestModels], capacity: int) -> Models:
 
     width = sizes[kept].max(initial=0)
     members = np.concatenate([part[4][:, :width] for part in parts])[kept]
-    padding = np.arange(width) >= sizes[kept, None]
-    members = np.sort(np.where(padding, np.iinfo(np.int32).max, members), axis=1)
+    return Models(sorted_members(members, sizes[kept]), scores[kept], shares[order])
+
+
+def sorted_members(rows: Members, sizes: Integers) -> Members:
+    """Sort the first ``size`` entries of each row, and pad the rest."""
+    width = sizes.max(initial=0)
+    padding = np.arange(width) >= sizes[:, None]
+    members = np.sort(np.where(padding, np.iinfo(np.int32).max, rows[:, :width]), axis=1)
     members[padding] = -1
-    return Models(members, scores[kept], shares[order])
+    return members
+
+
+def stack_members(parts: Sequence[Members]) -> Members:
+    """One list of models from several of different widths."""
+    width = max(part.shape[1] for part in parts)
+    padded = [
+        np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=-1) for part in parts
+    ]
+    return np.concatenate(padded)
+
+
+def distinct_members(members: Members) -> tuple[Integers, Integers]:
+    """Where each distinct model first stands, and which of those each model is."""
+    # A random 64-bit key for each model is much quicker to sort than its row.
+    keys = np.append(regressor_keys(members.max(initial=0) + 1), 0)[members]
+    return np.unique(np.bitwise_xor.reduce(keys, axis=1), return_index=True, return_inverse=True)[
+        1:
+    ]
+
+
+def estimate_log_mass(best: Models) -> float:
+    """The normalising constant under which the best models get their share of the draws."""
+    if not len(best):
+        return np.nan
+    return float(np.logaddexp.reduce(best.scores) - np.log(best.shares.sum()))

@@ -5,14 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from bmavs.errors import ConvergenceWarning, InputError, quoted, warn
+from bmavs.errors import InputError
 from bmavs.kernels.chain import BATCHES, BIRTH_DEATH, REVERSIBLE_JUMP, SCAN, summed_moments
 from bmavs.kernels.scores import Scoring, new_scoring
 from bmavs.kernels.swept import new_space
-from bmavs.records import INCLUDED, Accuracy, Averages, Floats, Integers, Problem, Run
+from bmavs.records import (
+    INCLUDED,
+    Accuracy,
+    Averages,
+    Floats,
+    Integers,
+    Problem,
+    Run,
+    Sample,
+)
 from bmavs.samplers.chain import WORK_PER_SECOND, Chain, run_chains
-from bmavs.samplers.convergence import MAX_R_HAT, assess
-from bmavs.samplers.merging import merge_best
+from bmavs.samplers.convergence import assess
+from bmavs.samplers.merging import estimate_log_mass, merge_best, stack_members
 from bmavs.samplers.progress import Progress
 from bmavs.samplers.settings import Settings
 from bmavs.samplers.workers import Workers
@@ -23,19 +32,17 @@ _METHODS = {"bd": BIRTH_DEATH, "rev.jump": REVERSIBLE_JUMP, "scan": SCAN}
 # A sweep is a draw for each free regressor, or a pass through the scan's plan.
 _PILOTS, _PILOT_SWEEPS = 32, 12
 _GATHER_SWEEPS = _BURN_SWEEPS = 32
+_TRACED = 1 << 14  # at most this many draws, and over half as many, are kept to stand for the rest
 _FIRST_SWEEPS = 4096  # over all chains, before the first look at the errors
 
 
 def sample_models(problem: Problem, settings: Settings) -> Run:
-    """Estimate the posterior, and warn if the estimate is less accurate than was asked."""
+    """Estimate the posterior."""
     with (
         Workers(settings.threads, lambda: new_scoring(problem)) as workers,
         Progress(settings.progress, "Sampling", "draws") as progress,
     ):
-        run = _Sampler(problem, settings, workers, progress).run()
-    if not run.accuracy.converged:
-        warn(_advice(run, problem, settings), ConvergenceWarning)
-    return run
+        return _Sampler(problem, settings, workers, progress).run()
 
 
 class _Sampler:
@@ -49,6 +56,7 @@ class _Sampler:
         space, seeds = new_space(problem), np.random.SeedSequence(settings.seed)
         self.chains = [Chain(space, seed) for seed in seeds.spawn(settings.chains)]
         self.method, self.sweep = _METHODS[settings.method], len(space.free)
+        self.traced = BATCHES * max(_TRACED // BATCHES // settings.chains, 1)
         self.room = min(self.sweep, problem.max_size - len(problem.prior.fixed))
 
     def run(self) -> Run:
@@ -85,16 +93,23 @@ class _Sampler:
         shrinkage = np.sum([tally.shrinkage for tally in tallies], axis=0) / measurements
         sizes = np.sum([tally.sizes for tally in tallies], axis=0) / draws
         best = merge_best((chain.best for chain in chains), settings.stored)
+        best = replace(best, shares=best.shares / draws)
+        traces = [chain.trace() for chain in chains]
+        lengths = np.array([len(trace) for trace in traces])
         return Run(
             method=settings.method,
             averages=Averages(moments / measurements, sizes, *shrinkage),
-            best=replace(best, shares=best.shares / draws),
+            best=best,
             accuracy=accuracy,
+            log_mass=estimate_log_mass(best),
+            sample=Sample(
+                stack_members(traces), np.full(lengths.sum(), 1 / lengths.sum()), lengths
+            ),
             draws=draws,
             visited=moves + sum(int(tally.clock["moves"]) for tally in tallies),
             burn=burn,
             chains=len(chains),
-            seed=settings.seed,
+            seeds=(settings.seed,),
         )
 
     def _advance(self, draws: int, work: float, note: str, method: int | None = None) -> None:
@@ -119,8 +134,8 @@ class _Sampler:
         free = np.intersect1d(start, self.problem.free)
         if len(free) > self.room:
             raise InputError(
-                f"start_value has {len(free) + len(fixed)} regressors, but a model of "
-                f"{self.problem.design.rows} rows can hold at most {self.problem.max_size}."
+                f"start_value has {len(free) + len(fixed)} regressors, but these rows and "
+                f"this prior allow at most {self.problem.max_size}."
             )
         return np.append(fixed, free)
 
@@ -163,14 +178,15 @@ class _Sampler:
         each = draws // len(self.chains)
         interval = min(self.sweep, max(each // BATCHES, 1))
         for chain in self.chains:
-            chain.new_tally(interval, -(-(each // interval) // BATCHES), self.settings.stored)
+            length = -(-(each // interval) // BATCHES)
+            chain.new_tally(interval, length, self.settings.stored, self.traced)
         self._advance(draws, math.inf, "")
         return self._assess()
 
     def _draw_until_accurate(self) -> Accuracy:
         chains, tol = self.chains, self.settings.tol
         for chain in chains:
-            chain.new_tally(batch_length=1, stored=self.settings.stored)
+            chain.new_tally(stored=self.settings.stored, traced=self.traced)
         start = max(chain.work for chain in chains)
         self._advance(self.sweep * len(chains), math.inf, "")  # one measurement, at any cost
         least = max(_FIRST_SWEEPS // len(chains), BATCHES)
@@ -211,26 +227,3 @@ def _plan_sweep(modes: Floats, free: Integers) -> Integers:
     disagreement = modes[:, free].std(axis=0)
     passes = [free[disagreement > share * disagreement.max()] for share in (0.5, 0.25, 0.5)]
     return np.concatenate([free, *passes])
-
-
-def _advice(run: Run, problem: Problem, settings: Settings) -> str:
-    mcse, r_hat, names = run.accuracy.mcse, run.accuracy.r_hat, problem.design.names
-    if np.isnan(mcse).any():
-        state = "are too few to tell how accurate the PIPs are"
-    elif mcse.max() > settings.tol:
-        worst = quoted(names[[int(mcse.argmax())]])
-        state = f"leave an MCSE of {mcse.max():.3g} in the PIP of {worst} (tol={settings.tol:g})"
-    else:
-        worst = quoted(names[[int(r_hat.argmax())]])
-        state = f"leave the chains at odds on {worst} (R-hat {r_hat.max():.3f}, above {MAX_R_HAT})"
-    if settings.draws is not None:
-        remedy = "Raise iter, or leave it out to sample until tol is met."
-    else:
-        needed = run.draws * np.nan_to_num(max(1.5 * (mcse.max() / settings.tol) ** 2, 4), nan=100)
-        remedy = (
-            f"That is the limit on work. To go on for longer, pass iter={needed:.0e}; or raise "
-            "tol, drop near-duplicate columns, or favour smaller models with mprior_size."
-        )
-        if run.method != "scan":
-            remedy += " The default sampler also mixes faster."
-    return f"Not converged: {run.draws:,} draws {state}. {remedy} See fit.diagnostics()."

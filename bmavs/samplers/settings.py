@@ -2,13 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from bmavs.arguments import choice, flag, is_number, number, positions, whole_number
+from bmavs.arguments import choice, flag, is_number, model_members, number, whole_number
 from bmavs.errors import InputError
 from bmavs.records import Integers
 
@@ -95,15 +93,3 @@ def _start(start_value: object, names: pd.Index) -> int | Integers | None:
     if is_number(start_value):
         return whole_number("start_value", start_value, 0, len(names))
     return model_members("start_value", start_value, names)
-
-
-def model_members(argument: str, model: object, names: pd.Index) -> Integers:
-    """The regressors of a model that is given by names, or by a 0 or 1 for each regressor."""
-    if isinstance(model, Iterable) and not isinstance(model, str):
-        entries = list(model)
-        if len(entries) == len(names) and all(np.isscalar(x) and x in (0, 1) for x in entries):
-            if isinstance(model, pd.Series) and not isinstance(model.index, pd.RangeIndex):
-                return positions(argument, model.index[model == 1], names)
-            return np.flatnonzero(entries)
-        model = entries
-    return positions(argument, model, names)

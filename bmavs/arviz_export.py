@@ -1,0 +1,121 @@
+"""Joint draws as ArviZ data, for ArviZ 0.23 and 1.x."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bmavs.arguments import whole_number
+from bmavs.codes import indicators
+from bmavs.errors import InputError
+from bmavs.inference import MAX_DRAWN_VALUES, generator
+from bmavs.posterior.fitted import Posterior
+from bmavs.posterior.joint import draw_given_models, pick_models
+from bmavs.records import Members
+
+_DEFAULT_DRAWS = 1000
+_INDEPENDENT_CHAINS = 4
+
+
+def to_arviz(
+    posterior: Posterior,
+    draws: int | None,
+    log_likelihood: bool,
+    posterior_predictive: bool,
+    seed: int | None,
+) -> Any:
+    """See ``BMAResult.to_arviz``."""
+    import arviz
+    import xarray
+
+    design, rng = posterior.design, generator(seed)
+    chains = posterior.run.chains or _INDEPENDENT_CHAINS
+    width = design.regressors + 10 + design.rows * (log_likelihood or posterior_predictive)
+    count = _draws_per_chain(posterior, draws, MAX_DRAWN_VALUES // (chains * width))
+    if posterior.run.enumerated:
+        members = pick_models(posterior.whole, chains * count, rng)
+    else:
+        members = _chain_draws(posterior, count)
+    drawn = draw_given_models(posterior.problem, members, rng)
+    included = indicators(members, design.regressors).astype(np.int8)
+
+    def group(dimension: str, labels: pd.Index, **variables: np.ndarray) -> Any:
+        arrays = {
+            name: (
+                ("chain", "draw", dimension)[: array.ndim + 1],
+                array.reshape(chains, count, *array.shape[1:]),
+            )
+            for name, array in variables.items()
+        }
+        coordinates = {
+            "chain": np.arange(chains),
+            "draw": np.arange(count),
+            dimension: _coordinate(labels),
+        }
+        return xarray.Dataset(arrays, coordinates, {"inference_library": "bmavs"})
+
+    export = arviz.from_dict({})
+    export["posterior"] = group(
+        "regressor",
+        design.names,
+        intercept=drawn.intercept,
+        beta=drawn.slopes,
+        sigma=drawn.sigma,
+        included=included,
+        size=included.sum(axis=1),
+    )
+    values, rows = design.data.to_numpy(), design.data.index
+    export["observed_data"] = xarray.Dataset(
+        {"y": ("row", values[:, 0].copy())}, {"row": _coordinate(rows)}
+    )
+    if log_likelihood or posterior_predictive:
+        fitted = drawn.level[:, None] + drawn.slopes @ (values[:, 1:] - design.means[:-1]).T
+        sigma = drawn.sigma[:, None]
+    if log_likelihood:
+        errors = (values[:, 0] - fitted) / sigma
+        export["log_likelihood"] = group(
+            "row", rows, y=-(errors**2) / 2 - np.log(sigma * np.sqrt(2 * np.pi))
+        )
+    if posterior_predictive:
+        export["posterior_predictive"] = group(
+            "row", rows, y=fitted + sigma * rng.normal(size=fitted.shape)
+        )
+    return export
+
+
+def _draws_per_chain(posterior: Posterior, draws: int | None, most: int) -> int:
+    sample = posterior.run.sample
+    kept = int(sample.chain_lengths.min()) if sample and posterior.run.chains else None
+    count = (
+        min(_DEFAULT_DRAWS, kept or _DEFAULT_DRAWS)
+        if draws is None
+        else whole_number("draws", draws, 1)
+    )
+    if kept and count > kept:
+        raise InputError(
+            f"The fit kept {kept:,} thinned draws of each chain. Ask for at most that many."
+        )
+    if count > most:
+        raise InputError(
+            f"That would be more than {MAX_DRAWN_VALUES:,} values. Use draws={most} or fewer, or "
+            "leave out log_likelihood and posterior_predictive."
+        )
+    return count
+
+
+def _chain_draws(posterior: Posterior, count: int) -> Members:
+    """Evenly spaced draws of each chain, in their order."""
+    sample = posterior.run.sample
+    assert sample
+    lengths = sample.chain_lengths[:, None]
+    starts = np.cumsum(lengths, axis=0) - lengths
+    return sample.members[(starts + np.arange(count) * lengths // count).ravel()]
+
+
+def _coordinate(labels: pd.Index) -> np.ndarray:
+    """Labels that xarray can select by and netCDF can hold, or else positions."""
+    if not labels.is_unique:
+        return np.arange(len(labels))
+    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "iufM":
+        return labels.to_numpy()
+    return np.array([str(label) for label in labels])

@@ -1,0 +1,136 @@
+"""The functions that users call besides ``bms``."""
+
+import os
+from collections.abc import Hashable, Iterable
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bmavs import tables
+from bmavs.data.dependence import check_single_model
+from bmavs.data.design import build_design
+from bmavs.data.table import clean_table
+from bmavs.errors import InputError
+from bmavs.posterior.fitted import Posterior
+from bmavs.priors import GlobalEmpiricalBayes, GPrior, LocalEmpiricalBayes
+from bmavs.priors.names import g_prior
+from bmavs.result.base import LinearPosterior
+from bmavs.result.bma import BMAResult
+from bmavs.result.single import ZLMResult, single_problem
+from bmavs.samplers.convergence import warn_unless_converged
+from bmavs.samplers.pooling import pool_runs
+from bmavs.storage import archive
+
+
+def zlm(
+    data: pd.DataFrame | ArrayLike,
+    *,
+    response: Hashable | None = None,
+    g: str | float | GPrior = "UIP",
+) -> ZLMResult:
+    """One linear regression, on all the regressors, under Zellner's g-prior.
+
+    The arguments are those of :func:`bms`.
+
+    Examples
+    --------
+    >>> import bmavs
+    >>> data = bmavs.datasets.attitude()
+    >>> bmavs.zlm(data[["rating", "complaints", "learning"]]).coef().round(3).tolist()
+    [11.637, 0.623, 0.204]
+    """
+    prior, design = g_prior(g), build_design(clean_table(data, response))
+    check_single_model(design)
+    if isinstance(prior, GlobalEmpiricalBayes):  # with one model, the two are the same
+        prior = LocalEmpiricalBayes()
+    return ZLMResult(single_problem(design, prior.tabulate(design)))
+
+
+def fullmodel_ssq(
+    data: pd.DataFrame | ArrayLike | LinearPosterior, *, response: Hashable | None = None
+) -> pd.Series:
+    """Least squares on all the regressors of some data, or of a fit.
+
+    Returns
+    -------
+    Series
+        ``R2``; the residual, explained and total sums of squares ``ymy``, ``ypy`` and ``yty``;
+        and ``Fstat``.
+
+    Examples
+    --------
+    >>> import bmavs
+    >>> bmavs.fullmodel_ssq(bmavs.datasets.attitude()).round(2).to_dict()
+    {'R2': 0.73, 'ymy': 1149.0, 'ypy': 3147.97, 'yty': 4296.97, 'Fstat': 10.5}
+    """
+    table = data.data if isinstance(data, LinearPosterior) else data
+    return tables.full_model_table(build_design(clean_table(table, response)))
+
+
+def combine(*fits: BMAResult | Iterable[BMAResult]) -> BMAResult:
+    """Pool the chains of sampled fits, as R's ``c()`` does, weighing each fit by its draws.
+
+    The fits must have the same data and priors, and different seeds.
+
+    Examples
+    --------
+    >>> import bmavs
+    >>> fits = [bmavs.bms(bmavs.datasets.fls(), seed=seed) for seed in (1, 2)]
+    >>> bmavs.combine(*fits).summary()["Chains"]
+    16
+    """
+    given = [one for fit in fits for one in (fit if isinstance(fit, list | tuple) else [fit])]
+    results = [fit for fit in given if isinstance(fit, BMAResult)]
+    if not results or len(results) < len(given):
+        raise InputError("combine takes one or more fits made by bms.")
+    posteriors = [fit._posterior for fit in results]
+    problem, seeds = posteriors[0].problem, [seed for one in posteriors for seed in one.run.seeds]
+    for place, other in enumerate(posteriors, 1):
+        differences = {
+            "other data": not other.design.data.reset_index(drop=True).equals(
+                problem.design.data.reset_index(drop=True)
+            ),
+            "another prior on g": not _same_numbers(other.problem.g, problem.g),
+            "another model prior or other fixed regressors": not _same_numbers(
+                other.problem.prior, problem.prior
+            ),
+        }
+        for what, differs in differences.items():
+            if differs:
+                raise InputError(f"Fit {place} has {what} than fit 1, so they cannot be pooled.")
+        if other.run.enumerated:
+            raise InputError(f"Fit {place} is exact and has no chains to pool. Use it as it is.")
+    if len(set(seeds)) < len(seeds):
+        raise InputError(
+            "Two of the fits share a seed, so their draws are not independent. Use different seeds."
+        )
+    run = pool_runs([posterior.run for posterior in posteriors])
+    warn_unless_converged(run, problem, length_was_set=True)
+    return BMAResult(Posterior(problem, run), sum(fit._seconds for fit in results))
+
+
+def _same_numbers(one: Any, other: Any) -> bool:
+    pairs = [(getattr(one, field.name), getattr(other, field.name)) for field in fields(one)]
+    return all(
+        np.shape(left) == np.shape(right) and np.allclose(left, right, rtol=1e-12, atol=0)
+        for left, right in pairs
+        if not isinstance(left, str)
+    )
+
+
+def load(path: str | os.PathLike[str]) -> BMAResult:
+    """Open a fit that :meth:`BMAResult.save` wrote. No code from the file is run.
+
+    Examples
+    --------
+    >>> import bmavs, tempfile
+    >>> fit = bmavs.bms(bmavs.datasets.attitude())
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fit.save(f"{folder}/attitude.bmavs")
+    ...     bmavs.load(f"{folder}/attitude.bmavs").coef().equals(fit.coef())
+    True
+    """
+    return BMAResult(*archive.load(path))

@@ -1,0 +1,66 @@
+"""A weighted list of models, from which densities, predictions and draws are made."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from bmavs.posterior.models import ModelFits, average, fit_models
+from bmavs.records import Averages, Floats, Members, Problem, Sample
+from bmavs.samplers.merging import distinct_members
+
+
+class Ensemble:
+    """Models that are a posterior, or that stand for one whose true averages are known.
+
+    The models are found only when they are needed, since the averages often suffice.
+    """
+
+    def __init__(
+        self, problem: Problem, find: Callable[[], Sample], averages: Averages | None = None
+    ) -> None:
+        self.problem, self.design = problem, problem.design
+        self._find, self._averages = find, averages
+
+    @classmethod
+    def of(cls, problem: Problem, members: Members, weights: Floats) -> "Ensemble":
+        """The posterior that these models make on their own."""
+        sample = Sample(members, weights / weights.sum(), np.empty(0, np.int64), complete=True)
+        return cls(problem, lambda: sample)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The models, each once."""
+        found = self._find()
+        if not len(found.chain_lengths):
+            return found
+        first, same = distinct_members(found.members)
+        weights = np.bincount(same, found.weights).astype(float)
+        return Sample(found.members[first], weights, np.empty(0, np.int64))
+
+    @cached_property
+    def fits(self) -> ModelFits:
+        return fit_models(self.problem, self.sample.members)
+
+    @cached_property
+    def averages(self) -> Averages:
+        return self._averages or average(self.fits, self.sample.weights, self.design.regressors)
+
+    def thinned(self, most: int) -> "Ensemble":
+        """A whole posterior in fewer models. Models that the user chose are all kept.
+
+        The likeliest keep their weights, and the rest are resampled systematically (Fearnhead
+        and Clifford 2003).
+        """
+        if self._averages is None or len(self.sample.weights) <= most:
+            return self
+        order = np.argsort(-self.sample.weights, kind="stable")
+        weights = self.sample.weights[order]
+        levels = np.cumsum(weights[::-1])[::-1][:most] / (most - np.arange(most))
+        kept = int(np.argmax(weights[:most] <= levels))
+        marks = (np.arange(most - kept) + 0.5) * levels[kept]
+        drawn = np.searchsorted(np.cumsum(weights[kept:]), marks) + kept
+        places = order[np.append(np.arange(kept), drawn.clip(max=len(order) - 1))]
+        shares = np.maximum(weights[:most], levels[kept])
+        sample = Sample(self.sample.members[places], shares, np.empty(0, np.int64))
+        return Ensemble(self.problem, lambda: sample, self._averages)

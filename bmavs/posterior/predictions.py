@@ -1,0 +1,114 @@
+"""The posterior of the response, or of its mean, at given values of the regressors."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bmavs.kernels.scores import posterior_factors
+from bmavs.kernels.simd import WIDTH, padded
+from bmavs.kernels.student import project
+from bmavs.posterior.ensemble import Ensemble
+from bmavs.posterior.models import least_squares
+from bmavs.posterior.shrinkage import components
+from bmavs.posterior.student import StudentMixtures
+from bmavs.records import MEAN, Averages, Design, Floats
+from bmavs.samplers.settings import thread_count
+from bmavs.samplers.workers import Workers
+
+MODELS = 4096  # stand for a whole posterior, when there are many rows to predict
+_COMPONENTS = 1 << 13
+_CHUNK_VALUES = 1 << 17
+
+
+def predicted_means(design: Design, averages: Averages, rows: Floats) -> Floats:
+    """The posterior mean at each row; NaN if the row has a missing value."""
+    return design.means[-1] + design.scales[-1] * _centred_means(design, averages, rows)
+
+
+def _standardised(design: Design, rows: Floats) -> Floats:
+    return (rows - design.means[:-1]) / np.where(design.scales[:-1] > 0, design.scales[:-1], np.inf)
+
+
+def _centred_means(design: Design, averages: Averages, rows: Floats) -> Floats:
+    return np.einsum("rk,k->r", _standardised(design, rows), averages.moments[MEAN, :-1])
+
+
+class Predictor:
+    """Makes the mixtures for a few rows at a time, so that memory is not rows times models.
+
+    The mixtures are for the standardised response.
+    """
+
+    def __init__(self, ensemble: Ensemble, new_response: bool) -> None:
+        self.design, self._ensemble = ensemble.design, ensemble
+        self._blocks = list(least_squares(self.design, ensemble.sample.members))
+        parts = components(ensemble, _COMPONENTS)
+        s, _, spread, noise = posterior_factors(
+            ensemble.fits.residual[parts.model], parts.q, parts.q**2
+        )
+        self._df = self.design.rows - 1.0
+        self._weights, self._s = parts.weights, s
+        self._per_leverage = spread / self._df
+        self._least_variance = noise * (new_response + 1 / self.design.rows) / self._df
+        # The blocks' results lie one after another.
+        self._slots = np.argsort(np.concatenate([block.places for block in self._blocks]))[
+            parts.model
+        ]
+
+    def mixtures(self, rows: Floats) -> StudentMixtures:
+        """A mixture for each row, which must be complete."""
+        columns = np.zeros((rows.shape[1], padded(len(rows))))
+        columns[:, : len(rows)] = _standardised(self.design, rows).T
+        fitted, leverage = np.empty((2, len(self._ensemble.sample.weights), columns.shape[1]))
+        start = 0
+        for block in self._blocks:
+            slots = slice(start, start := start + len(block.places))
+            project(
+                columns, block.members, block.slopes, block.root, fitted[slots], leverage[slots]
+            )
+        centres = fitted.T[: len(rows)].take(self._slots, axis=1) * self._s
+        variances = leverage.T[: len(rows)].take(self._slots, axis=1) * self._per_leverage
+        if not self._ensemble.sample.complete:
+            true_means = _centred_means(self.design, self._ensemble.averages, rows)
+            centres += (true_means - centres @ self._weights)[:, None]
+        return StudentMixtures(
+            self._df, self._weights, centres, np.sqrt(variances + self._least_variance)
+        )
+
+    def apply(
+        self, rows: Floats, width: int, function: Callable[[StudentMixtures, np.ndarray], Floats]
+    ) -> Floats:
+        """``function(mixtures, places)`` as ``width`` columns, with NaN in incomplete rows."""
+        found = np.full((len(rows), width), np.nan)
+        complete = np.flatnonzero(~np.isnan(rows).any(axis=1))
+        step = max(padded(_CHUNK_VALUES // len(self._weights)), WIDTH)
+
+        def fill(start: int, _: None) -> None:
+            places = complete[start : start + step]
+            found[places] = function(self.mixtures(rows[places]), places).reshape(-1, width)
+
+        with Workers(thread_count(None), lambda: None) as workers:
+            for _ in workers.map(fill, range(0, len(complete), step)):
+                pass
+        return found
+
+    def summarise(self, rows: Floats, probabilities: Floats) -> Floats:
+        """For each row the mean, the SD and then the quantiles, in the response's units."""
+
+        def summary(mixtures: StudentMixtures, _: object) -> Floats:
+            return np.column_stack([mixtures.mean, mixtures.sd, mixtures.quantiles(probabilities)])
+
+        found = self.apply(rows, 2 + len(probabilities), summary) * self.design.scales[-1]
+        return found + self.design.means[-1] * (np.arange(found.shape[1]) != 1)
+
+    def densities(self, rows: Floats, points: Floats) -> Floats:
+        """The density at responses given as (row, point)."""
+        scale = self.design.scales[-1]
+        points = (points - self.design.means[-1]) / scale
+        return self.apply(rows, points.shape[1], lambda m, at: m.evaluate(points[at])[0]) / scale
+
+    def log_densities(self, rows: Floats, responses: Floats) -> Floats:
+        """The log density of one response for each row."""
+        scale = self.design.scales[-1]
+        points = (responses - self.design.means[-1]) / scale
+        return self.apply(rows, 1, lambda m, at: m.log_density(points[at]))[:, 0] - np.log(scale)

@@ -1,0 +1,114 @@
+"""Single models and subsets of models, as users name them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from bmavs.arguments import is_number, model_members, whole_number
+from bmavs.codes import hex2bin, indicators
+from bmavs.errors import InputError, quoted
+from bmavs.posterior.ensemble import Ensemble
+from bmavs.posterior.fitted import Posterior, posterior_over
+from bmavs.posterior.models import fit_models
+from bmavs.records import INCLUDED, Integers, Members, Sample
+
+
+def find_model(posterior: Posterior, model: object) -> Members:
+    """A model, as one row, from a rank, "best", "median", a hex code, names or a 0/1 vector."""
+    names = posterior.design.names
+    if is_number(model):
+        held = posterior.best.members[ranks_to_places(posterior, "model", model)[0]]
+    elif isinstance(model, str) and model not in names and model == "best":
+        held = posterior.best.members[posterior.best.scores.argmax()]
+    elif isinstance(model, str) and model not in names and model == "median":
+        held = np.flatnonzero(posterior.run.averages.moments[INCLUDED, :-1] > 0.5)
+    elif isinstance(model, str) and model not in names and re.fullmatch("[0-9a-fA-F]+", model):
+        held = np.flatnonzero(hex2bin(model, len(names)))
+    else:
+        held = model_members("model", model, names)
+    return np.sort(held[held >= 0]).astype(np.int32)[None]
+
+
+def possible_model(posterior: Posterior, model: object) -> Members:
+    """A model that can be fitted, whether or not the prior allows it."""
+    members, design = find_model(posterior, model), posterior.design
+    listed = quoted(design.names[members[0]])
+    if members.size > design.rows - 3:
+        raise InputError(
+            f"The model with {listed} has more than n - 3 = {design.rows - 3} regressors."
+        )
+    if fit_models(posterior.problem, members).log_bf[0] == -np.inf:
+        raise InputError(f"The regressors {listed} are linearly dependent. Leave one out.")
+    return members
+
+
+def ranks_to_places(posterior: Posterior, argument: str, ranks: object) -> Integers:
+    """Positions among the stored models, from one or more ranks that count from 1."""
+    most = len(posterior.best)
+    name = f"{argument}, a rank among the stored models,"
+    places = [
+        whole_number(name, rank, 1, most) - 1 for rank in np.ravel(np.array(ranks, dtype=object))
+    ]
+    if not places:
+        raise InputError(f"{argument} must give at least one rank.")
+    return np.unique(places)
+
+
+def chosen_view(posterior: Posterior, exact: bool, topmodels: object, model: object) -> Ensemble:
+    """The models that the arguments of ``predict`` ask for."""
+    if topmodels is not None and model is not None:
+        raise InputError("Give either topmodels or model, not both.")
+    if model is not None:
+        return Ensemble.of(posterior.problem, possible_model(posterior, model), np.ones(1))
+    if topmodels is None:
+        return posterior.view(exact)
+    return keep_models(posterior, ranks_to_places(posterior, "topmodels", topmodels)).stored
+
+
+def keep_models(posterior: Posterior, places: slice | Integers) -> Posterior:
+    """The same posterior with fewer stored models."""
+    return Posterior(posterior.problem, replace(posterior.run, best=posterior.best[places]))
+
+
+def model_probability(posterior: Posterior, model: object, exact: bool) -> float:
+    """From the model's likelihood and prior or, if not ``exact``, from its visits."""
+    problem, run, members = posterior.problem, posterior.run, find_model(posterior, model)
+    if run.sample and run.sample.complete:
+        return _weight_of(members, run.sample)
+    if not (exact or run.enumerated):
+        stored = Sample(run.best.members, run.best.shares, np.empty(0, np.int64))
+        return _weight_of(members, stored) or _weight_of(members, posterior.whole.sample)
+    if np.isnan(run.log_mass):
+        raise InputError("This needs stored models, and the fit has none. Fit with nmodel > 0.")
+    if (log_prior := problem.log_prior(members)[0]) == -np.inf:
+        return 0.0
+    log_probability = fit_models(problem, members).log_bf[0] + log_prior - run.log_mass
+    return float(np.exp(min(log_probability, 0)))
+
+
+def _weight_of(members: Members, sample: Sample) -> float:
+    sizes = (sample.members >= 0).sum(axis=1)
+    same = (sizes == members.size) & (np.isin(sample.members, members).sum(axis=1) == sizes)
+    return float(sample.weights[same].sum())
+
+
+def occam_window(posterior: Posterior, ratio: float, strict: bool) -> Posterior:
+    """Keep the models within a factor of the best (Madigan and Raftery 1994)."""
+    best = posterior.best
+    inside = best.scores > best.scores.max() - np.log(ratio)
+    if inside.all() and posterior.coverage < 1 - 1e-12:
+        raise InputError(
+            f"All {len(best):,} stored models are within the window, so it may hold more. "
+            "Fit again with a larger nmodel, or lower the ratio."
+        )
+    window = best[np.flatnonzero(inside)]
+    if strict:
+        lacks = ~indicators(window.members, posterior.design.regressors)
+        kept: list[int] = []
+        for place in range(len(window)):  # best first; a dropped model's own rival is kept
+            if (lacks[place] & ~lacks[kept]).any(axis=1).all():
+                kept.append(place)
+        window = window[np.array(kept)]
+    method = f"{posterior.run.method}, then Occam's window ({ratio:g}{', strict' * strict})"
+    return posterior_over(posterior.problem, window.members, window.scores, method)

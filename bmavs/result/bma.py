@@ -1,0 +1,374 @@
+"""The object that ``bms`` returns."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from bmavs import arviz_export, display, inference, tables
+from bmavs.arguments import flag, number
+from bmavs.errors import InputError
+from bmavs.posterior import selection
+from bmavs.posterior.fitted import Posterior
+from bmavs.result.base import LinearPosterior
+from bmavs.result.single import ZLMResult, narrowed
+from bmavs.storage import archive
+
+
+class BMAResult(LinearPosterior):
+    """A posterior over linear models, made by :func:`bmavs.bms`.
+
+    Examples
+    --------
+    >>> import bmavs
+    >>> fit = bmavs.bms(bmavs.datasets.attitude())
+    >>> fit
+    Bayesian model averaging of rating: 30 rows, 6 regressors
+    <BLANKLINE>
+    g-prior      UIP (g = 30)
+    Model prior  random, mean size 3
+    Sampler      enumerate, exact over 64 models
+    ...
+    """
+
+    def __init__(self, posterior: Posterior, seconds: float) -> None:
+        super().__init__(posterior)
+        self._seconds = seconds
+
+    def __repr__(self) -> str:
+        return display.as_text(self._posterior, self.coef())
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self._posterior, self.coef())
+
+    def __getitem__(self, models: slice) -> "BMAResult":
+        """``fit[:10]`` stores only the ten best models. Results for the whole posterior stay."""
+        if not isinstance(models, slice) or (models.step or 1) < 0:
+            raise InputError(
+                f"A fit takes a forward slice, such as fit[:10], not {models!r}. For models by "
+                "rank, from 1, use fit.keep(ranks) or fit.as_zlm(rank)."
+            )
+        return BMAResult(selection.keep_models(self._posterior, models), self._seconds)
+
+    __iter__ = None  # or Python would try fit[0], fit[1], ...
+
+    @property
+    def pip(self) -> pd.Series:
+        """Each regressor's posterior inclusion probability, in the order of the data."""
+        return tables.pip_series(self._posterior)
+
+    @property
+    def converged(self) -> bool:
+        """Whether every PIP has an MCSE within ``tol`` and an R-hat within 1.01."""
+        return self._posterior.run.accuracy.converged
+
+    @property
+    def seed(self) -> int | None:
+        """The seed that repeats this fit, given or drawn. None if it was enumerated or pooled."""
+        seeds = self._posterior.run.seeds
+        return seeds[0] if len(seeds) == 1 else None
+
+    def coef(
+        self,
+        exact: bool = False,
+        order_by_pip: bool = True,
+        include_constant: bool = False,
+        incl_possign: bool = True,
+        std_coefs: bool = False,
+        condi_coef: bool = False,
+    ) -> pd.DataFrame:
+        """The model-averaged coefficients.
+
+        Parameters
+        ----------
+        exact : bool
+            Use only the stored models, weighted by their exact relative probabilities, as R
+            does. This is usually the *less* exact choice, and warns if those models hold under
+            90% of the posterior.
+        order_by_pip : bool
+            Sort by falling PIP, not in the order of the data.
+        include_constant : bool
+            Add a last row, ``(Intercept)``.
+        incl_possign : bool
+            Keep the column ``Cond.Pos.Sign``.
+        std_coefs : bool
+            Multiply each slope by sd(x) / sd(y), and divide the intercept by sd(y).
+        condi_coef : bool
+            Give each slope's mean and SD over the models that include it.
+
+        Returns
+        -------
+        DataFrame
+            ``PIP``, ``Post Mean``, ``Post SD``, ``Cond.Pos.Sign`` (among models with the
+            regressor, the weight of those where its mean is positive) and ``Idx`` (its place
+            among the regressors, from 1).
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> bmavs.bms(bmavs.datasets.attitude(), mprior="uniform").coef().head(2).round(3)
+                      PIP  Post Mean  Post SD  Cond.Pos.Sign  Idx
+        complaints  1.000      0.684    0.130            1.0    1
+        learning    0.406      0.096    0.151            1.0    3
+        """
+        return tables.coef_table(
+            self._posterior,
+            exact,
+            flag("order_by_pip", order_by_pip),
+            flag("include_constant", include_constant),
+            flag("incl_possign", incl_possign),
+            flag("std_coefs", std_coefs),
+            flag("condi_coef", condi_coef),
+        )
+
+    def summary(self) -> pd.Series:
+        """R's summary fields, then the sampler, its seed and its accuracy.
+
+        Numbers are numbers, not R's rounded text, and ``Time`` is in seconds.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> bmavs.bms(bmavs.datasets.attitude()).summary()["Model Prior"]
+        'random / 3'
+        """
+        return tables.summary_series(self._posterior, self._seconds)
+
+    def diagnostics(self) -> pd.DataFrame:
+        """The Monte Carlo accuracy of each PIP, in the order of the data.
+
+        Returns
+        -------
+        DataFrame
+            ``PIP``; ``MCSE``, its standard error; ``ESS``, the number of independent draws
+            that would be as accurate; and the split ``R-hat`` of the inclusion indicator. An
+            exact PIP has 0, infinity and 1.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> fit = bmavs.bms(bmavs.datasets.fls(), seed=1)
+        >>> bool(fit.diagnostics()["MCSE"].max() <= 0.005)
+        True
+        """
+        return tables.diagnostics_table(self._posterior)
+
+    def pmp(self, oldstyle: bool = False) -> pd.DataFrame:
+        """The posterior probabilities of the stored models, best first, by R's hex codes.
+
+        Parameters
+        ----------
+        oldstyle : bool
+            Scale ``PMP (Exact)`` to sum to 1 over the stored models.
+
+        Returns
+        -------
+        DataFrame
+            ``PMP (MCMC)`` is a model's share of the draws. ``PMP (Exact)`` shares out the same
+            total in proportion to marginal likelihood times prior. After an enumeration both
+            are the true probability.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> bmavs.bms(bmavs.datasets.attitude(), mprior="uniform").pmp().head(2).round(3)
+            PMP (Exact)  PMP (MCMC)
+        20        0.295       0.295
+        28        0.166       0.166
+        """
+        return tables.pmp_table(self._posterior, flag("oldstyle", oldstyle))
+
+    def topmodels(self) -> pd.DataFrame:
+        """A column for each stored model: a 0 or 1 for each regressor, then its :meth:`pmp`.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> bmavs.bms(bmavs.datasets.attitude()).topmodels().iloc[:3, :2]
+                     20   28
+        complaints  1.0  1.0
+        privileges  0.0  0.0
+        learning    0.0  1.0
+        """
+        return tables.topmodels_table(self._posterior)
+
+    def model_size(self, exact: bool = False) -> pd.DataFrame:
+        """The ``Posterior`` and ``Prior`` probability of each number of regressors, 0 to K.
+
+        As in R, the prior is shown before it is cut at n - 3. ``exact`` is as in :meth:`coef`.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> int(bmavs.bms(bmavs.datasets.attitude()).model_size()["Posterior"].idxmax())
+        1
+        """
+        return tables.size_table(self._posterior, exact)
+
+    def keep(self, ranks: int | Iterable[int]) -> "BMAResult":
+        """The fit with only the stored models of these ranks, which count from 1: R's ``x[i]``."""
+        places = selection.ranks_to_places(self._posterior, "ranks", ranks)
+        return BMAResult(selection.keep_models(self._posterior, places), self._seconds)
+
+    def pmpmodel(self, model: object = (), exact: bool = True) -> float:
+        """The posterior probability of one model, stored or not.
+
+        Parameters
+        ----------
+        model : names, hex code, 0/1 vector, rank, "best" or "median"
+            By default, the null model. Text that is a regressor's name means that regressor.
+        exact : bool
+            Compute it from the model's likelihood and prior. Otherwise, count its visits.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> fit = bmavs.bms(bmavs.datasets.attitude(), mprior="uniform")
+        >>> round(fit.pmpmodel(["complaints", "learning"]), 4), round(fit.pmpmodel("28"), 4)
+        (0.1662, 0.1662)
+        """
+        return selection.model_probability(self._posterior, model, flag("exact", exact))
+
+    def beta_draws(self, stdev: bool = False) -> pd.DataFrame:
+        """The slopes' posterior means, or SDs, in each stored model; 0 where it leaves them out.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> bmavs.bms(bmavs.datasets.attitude()).beta_draws().iloc[:3, :2].round(3)
+                      20     28
+        complaints  0.73  0.623
+        privileges  0.00  0.000
+        learning    0.00  0.204
+        """
+        return tables.beta_table(self._posterior, flag("stdev", stdev))
+
+    def model_likelihoods(self) -> pd.DataFrame:
+        """Each stored model's ``Log BF``, ``Log Marg. Lik.`` and ``Log Prior``.
+
+        The Bayes factor is against the null model. The other two are up to constants, which are
+        R's: their sum is its ``topmod$lik()``.
+        """
+        return tables.likelihood_table(self._posterior)
+
+    def as_zlm(self, model: object = 1) -> ZLMResult:
+        """One model on its own, with this fit's g. ``model`` is as in :meth:`pmpmodel`.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> list(bmavs.bms(bmavs.datasets.attitude()).as_zlm(2).coef().index)
+        ['(Intercept)', 'complaints', 'learning']
+        """
+        members = selection.possible_model(self._posterior, model)
+        return ZLMResult(narrowed(self._posterior.problem, members))
+
+    def occam_window(self, ratio: float = 20, strict: bool = False) -> "BMAResult":
+        """The average over the models in Occam's window (Madigan and Raftery 1994).
+
+        With ``g="bic-approx", mprior="uniform"`` this is ``bicreg`` of R's BMA package.
+
+        Parameters
+        ----------
+        ratio : float
+            Drop the models that the best one beats by this factor or more.
+        strict : bool
+            Also drop each model that has a more probable submodel.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> fit = bmavs.bms(bmavs.datasets.uscrime(), g="bic-approx", mprior="uniform")
+        >>> len(fit.occam_window().pmp()), len(fit.occam_window(strict=True).pmp())
+        (115, 15)
+        """
+        window = selection.occam_window(
+            self._posterior, number("ratio", ratio, 1), flag("strict", strict)
+        )
+        return BMAResult(window, self._seconds)
+
+    def predict(
+        self,
+        newdata: object = None,
+        interval: float | None = None,
+        kind: str = "response",
+        exact: bool = False,
+        topmodels: int | Iterable[int] | None = None,
+        model: object = None,
+    ) -> Any:
+        """Predict the response, averaging over models.
+
+        Parameters
+        ----------
+        newdata : DataFrame, Series, dict or array, optional
+            Columns are matched by name; an array must hold just the regressors, in order. A row
+            with a missing value gives NaN. By default, the fitted data.
+        interval : float, optional
+            The probability inside an equal-tailed interval, such as 0.9.
+        kind : {"response", "mean"}
+            Whether the SD and the interval are for a new response or for its mean.
+        exact : bool
+            Use the stored models alone.
+        topmodels : rank or ranks, optional
+            Use these stored models alone. Ranks count from 1.
+        model : optional
+            Use one model: ``"best"``, ``"median"`` (the regressors with a PIP above one half), or
+            any other as in :meth:`pmpmodel`.
+
+        Returns
+        -------
+        Series or DataFrame
+            The means or, with ``interval``, the columns ``mean``, ``sd``, ``lower`` and ``upper``.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> data = bmavs.datasets.attitude()
+        >>> bmavs.bms(data, mprior="uniform").predict(data[:1], interval=0.95).round(1)
+           mean   sd  lower  upper
+        0  52.5  7.8   37.2   67.9
+        """
+        view = selection.chosen_view(self._posterior, exact, topmodels, model)
+        return inference.predictions(view, newdata, interval, kind)
+
+    def to_arviz(
+        self,
+        draws: int | None = None,
+        log_likelihood: bool = False,
+        posterior_predictive: bool = False,
+        seed: int | None = None,
+    ) -> Any:
+        """Draws of ``intercept``, ``beta``, ``sigma``, ``included`` and ``size``, for ArviZ.
+
+        A sampled fit gives its own chains, thinned. An enumerated one gives four chains of
+        independent draws.
+
+        Parameters
+        ----------
+        draws : int, optional
+            For each chain. By default 1,000, or as many as the fit kept.
+        log_likelihood, posterior_predictive : bool
+            Add these groups, with the variable ``y`` along the dimension ``row``.
+        seed : int, optional
+            For the draws made here.
+
+        Returns
+        -------
+        InferenceData under ArviZ 0.23, or DataTree under ArviZ 1.x
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> bmavs.bms(bmavs.datasets.attitude()).to_arviz()["posterior"]["beta"].shape
+        (4, 1000, 6)
+        """
+        groups = (
+            flag("log_likelihood", log_likelihood),
+            flag("posterior_predictive", posterior_predictive),
+        )
+        return arviz_export.to_arviz(self._posterior, draws, *groups, seed)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit, with its data, to one file that :func:`bmavs.load` opens."""
+        archive.save(path, self._posterior, self._seconds)

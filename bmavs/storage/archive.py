@@ -1,0 +1,137 @@
+"""Write and read a fit as a zip of one JSON header and some NumPy arrays."""
+
+import json
+import os
+import secrets
+import zipfile
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from bmavs.errors import InputError
+from bmavs.posterior.fitted import Posterior
+from bmavs.records import (
+    Accuracy,
+    Averages,
+    Design,
+    GKind,
+    GTable,
+    Models,
+    ModelTable,
+    Problem,
+    Run,
+    Sample,
+)
+from bmavs.storage.checks import check_posterior
+from bmavs.storage.labels import index_from_json, index_to_json
+
+FORMAT = "bmavs fit"
+FORMAT_VERSION = 1
+
+_HEADER = "fit.json"
+# The names of these records and of their fields are the format.
+_RECORDS = {
+    record.__name__: record
+    for record in (
+        Accuracy,
+        Averages,
+        Design,
+        GTable,
+        Models,
+        ModelTable,
+        Posterior,
+        Problem,
+        Run,
+        Sample,
+    )
+}
+
+
+def save(path: str | os.PathLike[str], posterior: Posterior, seconds: float) -> None:
+    """Write beside the target and then rename, so that the target is whole or untouched."""
+    target, arrays = Path(path).expanduser().resolve(), dict[str, np.ndarray]()
+    if target.is_dir() or not target.parent.is_dir():
+        raise InputError(
+            f"Cannot save to {str(path)!r}. Give a file's name in a folder that exists."
+        )
+    content = _encode(posterior, "posterior", arrays)
+    header = {"format": FORMAT, "version": FORMAT_VERSION, "seconds": seconds, "posterior": content}
+    draft = target.with_name(f".{secrets.token_hex(8)}.bmavs-draft")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            _write(file, header, arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> tuple[Posterior, float]:
+    """The posterior and the seconds that it took."""
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                header = json.loads(archive.read(_HEADER))
+                if header["format"] != FORMAT:
+                    raise ValueError(f"its format is {header['format']!r}")
+                if (version := header["version"]) <= FORMAT_VERSION:
+                    posterior = _decode(header["posterior"], archive)
+                    check_posterior(posterior)
+                    return posterior, float(header["seconds"])
+        except Exception as error:  # zipfile, json, NumPy and pandas each have their own
+            raise InputError(
+                f"{str(path)!r} is damaged, or is not a saved bmavs fit ({error}). Restore it "
+                "from a copy, or fit again."
+            ) from error
+    raise InputError(
+        f"{str(path)!r} has format version {version}, but this bmavs reads up to "
+        f"{FORMAT_VERSION}. Upgrade bmavs."
+    )
+
+
+def _write(file: IO[bytes], header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_HEADER, json.dumps(header))
+        for name, array in arrays.items():
+            with archive.open(name, "w", force_zip64=True) as entry:
+                np.save(entry, array, allow_pickle=False)
+
+
+def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if is_dataclass(value):
+        parts = {
+            f.name: _encode(getattr(value, f.name), f"{name}.{f.name}", arrays)
+            for f in fields(value)
+        }
+        return {"record": type(value).__name__, "fields": parts}
+    if isinstance(value, pd.DataFrame):
+        axes = {"index": index_to_json(value.index), "columns": index_to_json(value.columns)}
+        return {"table": _encode(value.to_numpy(), name, arrays), **axes}
+    if isinstance(value, np.ndarray):
+        arrays[f"{name}.npy"] = value
+        return {"array": f"{name}.npy"}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(entry: Any, archive: zipfile.ZipFile) -> Any:
+    if not isinstance(entry, dict):
+        return tuple(entry) if isinstance(entry, list) else entry
+    if "array" in entry:
+        with archive.open(entry["array"]) as file:
+            array = np.lib.format.read_array(file, allow_pickle=False)
+            if file.read(1):  # reading to the end is also what checks the CRC
+                raise ValueError(f"{entry['array']} is too long")
+        return array
+    if "table" in entry:
+        axes = index_from_json(entry["index"]), index_from_json(entry["columns"])
+        return pd.DataFrame(_decode(entry["table"], archive), *axes)
+    parts = {name: _decode(part, archive) for name, part in entry["fields"].items()}
+    if entry["record"] == "GTable":
+        parts["kind"] = GKind(parts["kind"])
+    return _RECORDS[entry["record"]](**parts)

@@ -1,0 +1,80 @@
+"""Check that the parts of a loaded fit belong together, since kernels do not check bounds."""
+
+from dataclasses import fields
+from typing import Any, get_type_hints
+
+import numpy as np
+
+from bmavs.posterior.fitted import Posterior
+from bmavs.records import MOMENTS, GKind, Members
+
+
+def check_posterior(posterior: Posterior) -> None:
+    """Raise a ValueError that names the first part at fault."""
+    problem, run, design = posterior.problem, posterior.run, posterior.design
+    g, prior, accuracy = problem.g, problem.prior, run.accuracy
+    for record in design, g, prior, run, run.averages, accuracy:
+        _check_scalars(record)
+    count = design.data.shape[1] - 1
+    _require(
+        "the data", design.rows > 3 and count > 0 and np.isfinite(design.data.to_numpy(float)).all()
+    )
+    _require("the resolution", 0 < design.resolution < 1)
+
+    shapes = {
+        "the means": (design.means, count + 1),
+        "the scales": (design.scales, count + 1),
+        "the factor": (design.factor, min(design.rows, count + 1), count + 1),
+        "the nodes of g": (g.log_nodes, len(g.log_weights)),
+        "the weights of g": (g.log_weights, len(g.log_nodes)),
+        "the spans of g": (g.spans, count + 1 if g.kind == GKind.MIXTURE else 0),
+        "the prior by size": (prior.by_size, count + 1),
+        "the prior odds": (prior.log_odds, count),
+        "the moments": (run.averages.moments, MOMENTS, count + 1),
+        "the sizes": (run.averages.sizes, count + 1),
+        "the MCSE": (accuracy.mcse, count),
+        "the ESS": (accuracy.ess, count),
+        "R-hat": (accuracy.r_hat, count),
+        "the half chains": (accuracy.halves, len(accuracy.halves), count),
+        "the scores": (run.best.scores, len(run.best.members)),
+        "the shares": (run.best.shares, len(run.best.members)),
+    }
+    for part, (array, *shape) in shapes.items():
+        _require(part, array.dtype == np.float64 and array.shape == tuple(shape))
+    _require("the factor", np.isfinite(design.factor).all())
+    _require("the prior on g", (g.kind == GKind.MIXTURE) == (len(g.log_nodes) > 16))
+    _require("the fixed regressors", prior.fixed.dtype == np.int64 and prior.fixed.ndim == 1)
+    _require(
+        "the fixed regressors",
+        np.array_equal(prior.fixed, np.intersect1d(prior.fixed, range(count))),
+    )
+    _require("the fixed regressors", len(prior.fixed) <= problem.max_size)
+    _check_members("the best models", run.best.members, count, problem.max_size)
+    if sample := run.sample:
+        _check_members("the sample", sample.members, count, problem.max_size)
+        _require("the sample", sample.weights.shape == (len(sample.members),))
+        _require("the sample", np.isclose(sample.weights.sum(), 1))
+        _require(
+            "the sample", sample.chain_lengths.sum() == (len(sample.members) if run.chains else 0)
+        )
+    else:
+        _require("the sample", run.enumerated)
+
+
+def _check_scalars(record: Any) -> None:
+    hints = get_type_hints(type(record))
+    for field in fields(record):
+        kinds = {str: str, int: int, float: int | float}.get(hints[field.name], object)
+        _require(field.name, isinstance(getattr(record, field.name), kinds))  # type: ignore[arg-type]
+
+
+def _check_members(part: str, members: Members, count: int, max_size: int) -> None:
+    _require(part, members.dtype == np.int32 and members.ndim == 2 and members.shape[1] <= max_size)
+    _require(part, ((members >= -1) & (members < count)).all())
+    rising = (members[:, 1:] > members[:, :-1]) & (members[:, :-1] >= 0)
+    _require(part, (rising | (members[:, 1:] == -1)).all())
+
+
+def _require(part: str, holds: object) -> None:
+    if not holds:
+        raise ValueError(f"a fault in {part}")
