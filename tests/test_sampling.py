@@ -22,6 +22,7 @@ MODEL_PRIORS = {
     "fixed": {"mprior": "fixed", "mprior_size": 3, "fixed_reg": ["x2", "x7"]},
     "random": {"mprior": "random"},
     "customk": {"mprior": "customk", "mprior_size": 1 / np.arange(1, 12) ** 2},
+    "capped": {"mprior": bmavs.priors.SizeDistribution([1, 2, 3, 4] + [0] * 7)},
     "pip": {"mprior": "pip", "mprior_size": np.linspace(0.1, 1, 10)},
 }
 
@@ -32,7 +33,9 @@ def assert_within_error(fit, exact):
 
 
 @pytest.mark.parametrize("mcmc", SAMPLERS)
-@pytest.mark.parametrize("g", ["UIP", 2.0, "EBL", "hyper=3"])
+@pytest.mark.parametrize(
+    "g", ["UIP", 2.0, "EBL", "hyper=3", "hyper-g/n", "ZS", "robust", "bic-approx", "aic-approx"]
+)
 @pytest.mark.parametrize("prior", MODEL_PRIORS)
 @pytest.mark.parametrize("rows", [9, 40])
 def test_every_sampler_and_prior_agrees_with_enumeration(mcmc, g, prior, rows):

@@ -64,11 +64,12 @@ def scenarios(design: Design, values: object) -> tuple[Floats, pd.Index]:
 
 
 def _named_columns(frame: pd.DataFrame, names: pd.Index, remedy: str) -> Floats:
-    if len(absent := names[~names.isin(frame.columns)]):
-        hint = suggestion(absent[0], frame.columns[~frame.columns.isin(names)])
-        raise InputError(f"newdata has no column {quoted(absent)}.{hint} {remedy}")
-    needed = frame.loc[:, frame.columns.isin(names)]
-    if needed.columns.has_duplicates:
+    places, absent = frame.columns.get_indexer_non_unique(names)
+    if len(absent):
+        hint = suggestion(names[int(absent[0])], frame.columns.delete(places[places >= 0]))
+        raise InputError(f"newdata has no column {quoted(names[absent])}.{hint} {remedy}")
+    needed = frame.take(places, axis=1)
+    if len(places) > len(names):
         repeated = quoted(needed.columns[needed.columns.duplicated()].unique())
         raise InputError(f"newdata has more than one column named {repeated}. Drop the repeats.")
-    return as_floats(needed)[:, needed.columns.get_indexer(names)]
+    return as_floats(needed)

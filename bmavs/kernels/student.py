@@ -38,7 +38,7 @@ def tail_polynomial(df: float) -> Floats:
         return step * (beyond * np.exp(log_fall)).sum(axis=0) / (1 + t**2 / df) / y
 
     powers = Chebyshev.interpolate(ratio, _TERMS - 1).convert(kind=Polynomial).coef
-    return np.pad(powers, (0, _TERMS - len(powers)))[::-1].copy()
+    return np.pad(powers, (0, _TERMS - len(powers)))[::-1].astype(float)
 
 
 @kernel

@@ -82,7 +82,7 @@ def fit_models(problem: Problem, members: Members) -> ModelFits:
     batch, deficient = scores.new_batch(count), np.zeros(count, dtype=bool)
     for block in least_squares(design, members):
         places, size = block.places, block.members.shape[1]
-        columns, (block_slopes, root) = [*range(size), -1], block.with_intercept(design)
+        columns, (block_slopes, root) = np.r_[:size, -1], block.with_intercept(design)
         slopes[np.ix_(places, columns)] = block_slopes
         inverse[np.ix_(places, columns)] = (root**2).sum(axis=2)
         batch[scores.RESIDUAL, places], batch[scores.SIZE, places] = block.residual, size

@@ -33,11 +33,13 @@ class StudentMixtures:
         return np.sqrt(between + self.scales**2 @ self.weights * (self.df / (self.df - 2)))
 
     @cached_property
-    def _parts(self) -> tuple[Floats, ...]:
+    def _parts(self) -> tuple[Floats, Floats, Floats]:
         spare = padded(len(self.weights)) - len(self.weights)
         arrays = self.centres, 1 / self.scales
-        rows = (np.ascontiguousarray(np.pad(array, ((0, 0), (0, spare)))) for array in arrays)
-        return np.pad(self.weights, (0, spare)), *rows
+        centres, precisions = (
+            np.ascontiguousarray(np.pad(array, ((0, 0), (0, spare)))) for array in arrays
+        )
+        return np.pad(self.weights, (0, spare)), centres, precisions
 
     def evaluate(self, points: Floats) -> tuple[Floats, Floats]:
         """The density and the distribution function at points given as (row, point)."""

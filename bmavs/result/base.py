@@ -76,8 +76,9 @@ class LinearPosterior:
         """
         view = self._posterior.view(exact)
         found = inference.coef_densities(view, reg, flag("std_coefs", std_coefs), n)
-        one = isinstance(reg, Hashable) and reg in self._posterior.design.names
-        return found[reg] if one else found
+        if isinstance(reg, Hashable) and reg in self._posterior.design.names:
+            return found[reg]
+        return found
 
     def gdensity(self, n: int = 512, exact: bool = False) -> ShrinkageDensity:
         """The posterior of the shrinkage factor g / (1 + g), if g has a density.

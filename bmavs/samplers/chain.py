@@ -69,7 +69,7 @@ class Chain:
         """The thinned draws, in order."""
         clock = self.tally.clock
         rows = self.tally.trace[: -(-clock["measurements"] // clock["thinning"])]
-        return sorted_members(rows[:, 1:], rows[:, 0])
+        return sorted_members(rows[:, 1:], rows[:, 0].astype(np.int64))
 
     @property
     def draws(self) -> int:

@@ -21,7 +21,7 @@ def check_posterior(posterior: Posterior) -> None:
     )
     _require("the resolution", 0 < design.resolution < 1)
 
-    shapes = {
+    shapes: dict[str, Any] = {
         "the means": (design.means, count + 1),
         "the scales": (design.scales, count + 1),
         "the factor": (design.factor, min(design.rows, count + 1), count + 1),
@@ -65,7 +65,7 @@ def _check_scalars(record: Any) -> None:
     hints = get_type_hints(type(record))
     for field in fields(record):
         kinds = {str: str, int: int, float: int | float}.get(hints[field.name], object)
-        _require(field.name, isinstance(getattr(record, field.name), kinds))  # type: ignore[arg-type]
+        _require(field.name, isinstance(getattr(record, field.name), kinds))
 
 
 def _check_members(part: str, members: Members, count: int, max_size: int) -> None:

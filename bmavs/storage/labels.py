@@ -30,7 +30,7 @@ def index_to_json(index: pd.Index) -> dict[str, Any]:
         ends = [index_to_json(index.left), index_to_json(index.right)]
         return entry | {"ends": ends, "closed": index.closed}
     if isinstance(index, pd.PeriodIndex):
-        return entry | {"periods": index.array.asi8.tolist(), "freq": index.freqstr}
+        return entry | {"periods": index.astype("int64").tolist(), "freq": index.freqstr}
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
         ticks = index.values  # in UTC, if there is a zone
         zone = getattr(index, "tz", None)
