@@ -9,7 +9,7 @@ from scipy import stats
 import bmavs
 from bmavs.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # ArviZ's R-hat of a constant
+pytestmark = pytest.mark.filterwarnings("ignore:::arviz.*", "ignore::RuntimeWarning")
 
 
 @pytest.mark.parametrize(("mcmc", "chains"), [("enumerate", 4), ("scan", 8)])

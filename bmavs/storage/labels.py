@@ -32,8 +32,8 @@ def index_to_json(index: pd.Index) -> dict[str, Any]:
     if isinstance(index, pd.PeriodIndex):
         return entry | {"periods": index.astype("int64").tolist(), "freq": index.freqstr}
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
-        ticks = index.values  # in UTC, if there is a zone
         zone = getattr(index, "tz", None)
+        ticks = (index.tz_convert(None) if zone else index).to_numpy()  # type: ignore[union-attr]
         return entry | {
             "ticks": ticks.view(np.int64).tolist(),
             "dtype": str(ticks.dtype),
