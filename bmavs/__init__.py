@@ -5,6 +5,7 @@ from bmavs.api import bms
 from bmavs.codes import bin2hex, hex2bin
 from bmavs.functions import combine, fullmodel_ssq, load, zlm
 from bmavs.result.bma import BMAResult
+from bmavs.result.plotting import plot_comp
 from bmavs.result.single import ZLMResult
 
 __version__ = "0.1.0"
@@ -20,6 +21,7 @@ __all__ = [
     "fullmodel_ssq",
     "hex2bin",
     "load",
+    "plot_comp",
     "priors",
     "zlm",
 ]

@@ -87,7 +87,7 @@ def bms(
     progress : bool
         Show a progress bar if the run takes more than two seconds.
     user_int : bool
-        Print the fit when it is done.
+        Print the fit when it is done, and draw its ``plot()`` without showing it.
 
     Returns
     -------
@@ -131,4 +131,5 @@ def bms(
     fit = BMAResult(Posterior(problem, run), time.perf_counter() - started)
     if show:
         print(fit)
+        fit.plot()
     return fit

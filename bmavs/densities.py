@@ -1,8 +1,8 @@
 """Labelled posterior densities: of coefficients, of the shrinkage factor, and of predictions."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,11 @@ from bmavs.posterior.marginals import Marginal
 from bmavs.posterior.predictions import MODELS, Predictor
 from bmavs.posterior.shrinkage import shrinkage_density, shrinkage_quantiles
 from bmavs.records import Floats, GKind
+
+if TYPE_CHECKING:  # matplotlib is slow to load, so each plot imports it when called
+    from matplotlib.axes import Axes
+
+    from bmavs.plots.curves import Curve
 
 QUARTILES = (0.25, 0.5, 0.75)
 MAX_GRID_POINTS = 100_000
@@ -93,6 +98,51 @@ class CoefDensity:
         found = self._marginal.quantiles(levels, flag("condi_coef", condi_coef))
         return pd.Series(found, index=levels, name=self.name)
 
+    def plot(self, addons: str = "lemsz", *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the curve, whose area is the PIP. The marks are given inclusion.
+
+        Parameters
+        ----------
+        addons : str
+            R's letters: ``e`` the mean, ``s`` two SDs each side, ``m`` the median, ``b`` the
+            means in the likeliest models, ``p`` a bar for the PIP, ``z`` a line at zero, ``g`` a
+            grid and ``l`` a legend. ``E`` and ``S`` are the same as ``e`` and ``s``.
+        ax : Axes, optional
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> fit = bmavs.bms(bmavs.datasets.attitude(), mprior="uniform")
+        >>> fit.density("learning").plot().get_title()
+        'learning: PIP 0.406'
+        """
+        from bmavs.plots import curves
+
+        letters = curves.check_addons(addons, curves.COEFFICIENT)
+        if not self._marginal.mass:
+            raise InputError(
+                f"The slope of {self.name!r} is 0 in every model, so it has no density to draw. "
+                "Put it in fixed_reg to see its posterior given inclusion."
+            )
+        return curves.single(self._curve(), letters, ax)
+
+    def _curve(self) -> "Curve":
+        from bmavs.plots.curves import Curve
+
+        mixture, spread = self._marginal.mixture, bool(self._marginal.mass)
+        return Curve(
+            name=self.name,
+            detail=f"PIP {self.pip:.3f}" if spread else "always 0",
+            quantity="Coefficient",
+            x=self.x if spread else np.empty(0),
+            y=self.y if spread else np.empty(0),
+            mean=self.mean,
+            sd=self.sd,
+            median=lambda: self.quantile(0.5, condi_coef=True).iloc[0],
+            models=lambda: (mixture.centres[0] * self._marginal.unit, mixture.weights),
+            pip=self.pip,
+        )
+
 
 class CoefDensities(Mapping[Hashable, CoefDensity]):
     """Several :class:`CoefDensity` objects, by name."""
@@ -122,6 +172,41 @@ class CoefDensities(Mapping[Hashable, CoefDensity]):
         """:meth:`CoefDensity.prob_positive` for each slope."""
         values = [density.prob_positive(condi_coef) for density in self._densities]
         return pd.Series(values, index=self._names, name="P(> 0)", dtype=float)
+
+    def plot(
+        self,
+        addons: str = "lemsz",
+        *,
+        top: int | None = None,
+        ax: "Axes | Iterable[Axes] | None" = None,
+    ) -> np.ndarray:
+        """Draw a grid of :meth:`CoefDensity.plot`, and return its axes as a flat array.
+
+        Parameters
+        ----------
+        addons : str
+            As in :meth:`CoefDensity.plot`.
+        top : int, optional
+            The most panels: by default 9, or one for each of ``ax``. If there are more
+            densities, those with the highest PIP are shown, and the figure says so.
+        ax : several Axes, optional
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> len(bmavs.bms(bmavs.datasets.attitude()).density().plot(top=4))
+        4
+        """
+        from bmavs.plots import curves, rows
+
+        letters, shown = curves.check_addons(addons, curves.COEFFICIENT), self._densities
+        if not shown:
+            raise InputError("There is no density to draw. Name at least one regressor in reg.")
+        if len(shown) > (count := curves.panel_count(top, ax)):
+            pips = np.array([density.pip for density in shown])
+            shown = [shown[place] for place in rows.leading(pips, count)]
+        note = rows.leading_note(len(shown), len(self))
+        return curves.grid([density._curve() for density in shown], letters, note, ax)
 
 
 class ShrinkageDensity:
@@ -167,6 +252,31 @@ class ShrinkageDensity:
         return pd.Series(
             shrinkage_quantiles(self._ensemble, levels), index=levels, name="Shrinkage"
         )
+
+    def plot(self, addons: str = "zles", *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the curve. ``addons`` is as in :meth:`CoefDensity.plot`, with ``f`` for ``b``.
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> bmavs.bms(bmavs.datasets.attitude(), g="hyper=3").gdensity().plot().get_title()
+        'Shrinkage factor: mean 0.946'
+        """
+        from bmavs.plots import curves
+
+        letters = curves.check_addons(addons, curves.SHRINKAGE)
+        curve = curves.Curve(
+            name="Shrinkage factor",
+            detail=f"mean {self.mean:.3f}",
+            quantity="g / (1 + g)",
+            x=self.x,
+            y=self.y,
+            mean=self.mean,
+            sd=self.sd,
+            median=lambda: self.quantile(0.5).iloc[0],
+            models=lambda: (1 - self._ensemble.fits.q, self._ensemble.sample.weights),
+        )
+        return curves.single(curve, letters, ax)
 
 
 class PredictiveDensity:
@@ -232,9 +342,7 @@ class PredictiveDensity:
         ``rows`` picks rows by label.
         """
         places = self._places(rows)
-        mean, sd = self._predictor.summarise(self._rows[places], np.empty(0)).T
-        x = mean[:, None] + np.outer(sd, np.linspace(-4, 4, _points(n)))
-        y = self._predictor.densities(self._rows[places], x)
+        _, _, x, y = self._outlines(places, n)
         return pd.DataFrame(x, self.index[places]), pd.DataFrame(y, self.index[places])
 
     def log_dyf(self, realized_y: ArrayLike | None = None) -> pd.Series:
@@ -255,6 +363,91 @@ class PredictiveDensity:
                 DataWarning,
             )
         return float(-scores.mean())
+
+    def plot(
+        self,
+        rows: Any = None,
+        addons: str = "eslz",
+        realized_y: ArrayLike | None = None,
+        *,
+        top: int | None = None,
+        ax: "Axes | Iterable[Axes] | None" = None,
+    ) -> Any:
+        """Draw the curve of one row, or a grid of several.
+
+        Parameters
+        ----------
+        rows : label or labels, optional
+            R's ``predict_index``, by label. By default, all the rows.
+        addons : str
+            Any of ``esmzgl``, as in :meth:`CoefDensity.plot`.
+        realized_y : number or sequence, optional
+            Responses to mark: one for each of ``rows``, or for each row of the new data.
+        top : int, optional
+            The most panels: by default one for each of ``ax``, or else for each of ``rows``, or
+            else 9. If there are more rows, the first are shown, and the figure says so.
+        ax : Axes or several, optional
+
+        Returns
+        -------
+        Axes for one row, and otherwise a flat array of them
+
+        Examples
+        --------
+        >>> import bmavs
+        >>> data = bmavs.datasets.attitude()
+        >>> forecast = bmavs.bms(data[:25]).pred_density(data[25:])
+        >>> forecast.plot(27, realized_y=data["rating"][25:]).get_title()
+        'Row 27'
+        """
+        from bmavs.plots import curves
+
+        letters, places = curves.check_addons(addons, curves.PREDICTION), self._places(rows)
+        if np.isnan(self._rows[places]).any(axis=1).all():
+            raise InputError("There is no density to draw. Choose rows without missing values.")
+        realised = self._realised(places, realized_y)
+        shown = places[: curves.panel_count(top, ax, 0 if rows is None else len(places))]
+        found = [
+            curves.Curve(
+                name=label if isinstance(label, str) else f"Row {label}",
+                detail="missing values" if np.isnan(mean) else "",
+                quantity=self.response,
+                x=x[~np.isnan(x)],
+                y=y[~np.isnan(x)],
+                mean=mean,
+                sd=sd,
+                median=partial(self._median, place),
+                realised=response,
+            )
+            for place, label, response, mean, sd, x, y in zip(
+                shown, self.index[shown], realised, *self._outlines(shown, 300), strict=False
+            )
+        ]
+        if len(places) == 1:
+            return curves.single(found[0], letters, ax)
+        note = f"The first {len(shown):,} of {len(places):,} rows" * (len(shown) < len(places))
+        return curves.grid(found, letters, note, ax)
+
+    def _outlines(self, places: np.ndarray, n: int) -> tuple[Floats, Floats, Floats, Floats]:
+        """The mean, the SD, and the curve's x and y for some rows."""
+        mean, sd = self._predictor.summarise(self._rows[places], np.empty(0)).T
+        x = mean[:, None] + np.outer(sd, np.linspace(-4, 4, _points(n)))
+        return mean, sd, x, self._predictor.densities(self._rows[places], x)
+
+    def _median(self, place: int) -> float:
+        return float(self._predictor.summarise(self._rows[[place]], np.array([0.5]))[0, 2])
+
+    def _realised(self, places: np.ndarray, given: ArrayLike | None) -> Floats:
+        """The responses at some rows, from those of all the rows or of just these."""
+        if given is None:
+            return np.full(len(places), np.nan)
+        if isinstance(given, pd.Series):
+            for_all = given.index.equals(self.index)
+        else:
+            for_all = np.size(given) == len(self) != len(places)
+        if for_all:
+            return realised_responses(self._observed, self._response, given)[places]
+        return realised_responses(self._observed.iloc[places], self._response, given)
 
     def _places(self, rows: Any) -> np.ndarray:
         if rows is None:

@@ -12,11 +12,12 @@ from bmavs.errors import InputError
 from bmavs.posterior import selection
 from bmavs.posterior.fitted import Posterior
 from bmavs.result.base import LinearPosterior
+from bmavs.result.plotting import Plots
 from bmavs.result.single import ZLMResult, narrowed
 from bmavs.storage import archive
 
 
-class BMAResult(LinearPosterior):
+class BMAResult(LinearPosterior, Plots):
     """A posterior over linear models, made by :func:`bmavs.bms`.
 
     Examples
