@@ -4,6 +4,7 @@ import _thread
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -32,12 +33,17 @@ def assert_within_error(fit, exact):
     assert (errors <= 5 * fit.diagnostics()["MCSE"] + 1e-5).all()
 
 
+# With 9 rows the size cap binds. The criteria are left out there: they put nearly all weight on a
+# few chance perfect fits, which R's samplers take minutes to move between.
+G_AND_ROWS = [
+    *product(["UIP", 2.0, "EBL", "hyper=3", "hyper-g/n", "ZS", "robust"], [9, 40]),
+    *product(["bic-approx", "aic-approx"], [16, 40]),
+]
+
+
 @pytest.mark.parametrize("mcmc", SAMPLERS)
-@pytest.mark.parametrize(
-    "g", ["UIP", 2.0, "EBL", "hyper=3", "hyper-g/n", "ZS", "robust", "bic-approx", "aic-approx"]
-)
+@pytest.mark.parametrize(("g", "rows"), G_AND_ROWS)
 @pytest.mark.parametrize("prior", MODEL_PRIORS)
-@pytest.mark.parametrize("rows", [9, 40])
 def test_every_sampler_and_prior_agrees_with_enumeration(mcmc, g, prior, rows):
     data = simulate(rows, 10, correlation=0.8)
     exact = bmavs.bms(data, g=g, **MODEL_PRIORS[prior])

@@ -127,11 +127,12 @@ def new_model(space: Space) -> Model:
 
 @inlined
 def _combine_rows(matrix: Floats, weights: Floats, out: Floats) -> None:
-    for column in range(0, matrix.shape[1], WIDTH):
-        combined = repeat(0.0)
-        for row in range(len(matrix)):
-            combined += weights[row] * load(matrix, (row, column))
-        store(out, column, combined)
+    for column in range(0, len(out), WIDTH):
+        store(out, column, repeat(0.0))
+    for row in range(len(matrix)):
+        weight = weights[row]
+        for column in range(0, len(out), WIDTH):
+            add_to(out, column, weight * load(matrix, (row, column)))
 
 
 @helper
@@ -151,7 +152,7 @@ def _flip(space: Space, model: Model, regressor: int) -> None:
                 multiples[row] = space.factor[row, regressor]
             correlations = rows[size]
             _combine_rows(space.factor, multiples, correlations)
-            state.work += space.factor.size
+            state.work += 2 * space.factor.size  # it is seldom in cache
         for slot in range(size):
             multiples[slot] = correlations[members[slot]]
         for column in range(0, width, WIDTH):

@@ -25,12 +25,15 @@ class StudentMixtures:
 
     @cached_property
     def mean(self) -> Floats:
-        return self.centres @ self.weights
+        return self._average(self.centres)
 
     @cached_property
     def sd(self) -> Floats:
-        between = (self.centres - self.mean[:, None]) ** 2 @ self.weights
-        return np.sqrt(between + self.scales**2 @ self.weights * (self.df / (self.df - 2)))
+        between = self._average((self.centres - self.mean[:, None]) ** 2)
+        return np.sqrt(between + self._average(self.scales**2) * (self.df / (self.df - 2)))
+
+    def _average(self, values: Floats) -> Floats:
+        return np.einsum("rc,c->r", values, self.weights)  # BLAS would spend longer waking threads
 
     @cached_property
     def _parts(self) -> tuple[Floats, Floats, Floats]:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from bmavs import inference, tables
 from bmavs.arguments import flag, probabilities, tails
 from bmavs.data.newdata import new_frame
-from bmavs.densities import QUARTILES, PredictiveDensity, ShrinkageDensity
+from bmavs.densities import PredictiveDensity, ShrinkageDensity
+from bmavs.densities.grids import QUARTILES
 from bmavs.posterior.fitted import Posterior
 
 

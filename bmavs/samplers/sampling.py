@@ -33,7 +33,8 @@ _METHODS = {"bd": BIRTH_DEATH, "rev.jump": REVERSIBLE_JUMP, "scan": SCAN}
 _PILOTS, _PILOT_SWEEPS = 32, 12
 _GATHER_SWEEPS = _BURN_SWEEPS = 32
 _TRACED = 1 << 14  # at most this many draws, and over half as many, are kept to stand for the rest
-_FIRST_SWEEPS = 4096  # over all chains, before the first look at the errors
+# The first look at the errors is after this many sweeps in all, or this much work if that is less.
+_FIRST_SWEEPS, _FIRST_WORK = 4096, WORK_PER_SECOND
 
 
 def sample_models(problem: Problem, settings: Settings) -> Run:
@@ -197,8 +198,8 @@ class _Sampler:
             done = min(chain.draws for chain in chains) // self.sweep
             spent = (max(chain.work for chain in chains) - start) * len(chains)
             affordable = done * MAX_WORK / spent
-            wanted = float(least)
-            if done >= least or affordable < done + 2 * length:
+            wanted = min(least, done * _FIRST_WORK / spent)
+            if done >= wanted or affordable < done + 2 * length:
                 accuracy = self._assess()
                 if accuracy.converged or done < sweeps or affordable < done + 2 * length:
                     return accuracy
