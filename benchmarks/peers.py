@@ -90,7 +90,7 @@ def enumeration() -> None:
 
 def sampling() -> None:
     growth, truth = bmavs.datasets.fls(), np.array(list(EXACT["pip"].values()))
-    draws = {"BMS": 500_000, "BAS": 1_000_000, "BayesVarSel": 20_000}
+    draws = {"BMS": 500_000, "BAS": 200_000, "BayesVarSel": 20_000}
     calls = {"bmavs": partial(time_bmavs, growth, **EXACT["args"])}
     calls |= {name: partial(time_r, name, "sample", growth, draws[name]) for name in draws}
     print("\n| Package | CPU s a run | RMS error | CPU s to 0.002 | bmavs is faster by |")

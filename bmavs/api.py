@@ -83,7 +83,7 @@ def bms(
     seed : int, optional
         Fixes the result, for any ``n_jobs``. Without it one is drawn, and kept as ``fit.seed``.
     n_jobs : int, optional
-        Threads to use. By default, one for each core.
+        Threads to use, now and for predictions. By default, one for each core.
     progress : bool
         Show a progress bar if the run takes more than two seconds.
     user_int : bool
@@ -128,7 +128,10 @@ def bms(
         problem = estimate_g(problem, settings)
     run = compute_posterior(problem, settings)
     warn_unless_converged(run, problem, length_was_set=settings.draws is not None)
-    fit = BMAResult(Posterior(problem, run), time.perf_counter() - started)
+    fit = BMAResult(
+        Posterior(problem, run, None if n_jobs is None else int(n_jobs)),
+        time.perf_counter() - started,
+    )
     if show:
         print(fit)
         fit.plot()

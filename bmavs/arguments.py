@@ -1,8 +1,10 @@
 """Checks of single arguments, whose errors say what would be valid."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+import os
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -61,6 +63,8 @@ def choice(argument: str, value: object, options: Mapping[str, Choice], also: st
 
 def positions(argument: str, given: object, names: pd.Index, kind: str = "regressor") -> Integers:
     """Where one name, or each of several, stands among the names."""
+    if isinstance(given, Mapping):
+        raise InputError(f"{argument} takes a name or a list of names, not a mapping.")
     several = isinstance(given, Iterable) and not isinstance(given, str)
     if several and isinstance(given, tuple) and given in names:
         several = False
@@ -83,14 +87,32 @@ def positions(argument: str, given: object, names: pd.Index, kind: str = "regres
 
 def model_members(argument: str, model: object, names: pd.Index) -> Integers:
     """The regressors of a model that is given by names, or by a 0 or 1 for each regressor."""
+    if isinstance(model, Mapping):
+        model = pd.Series(model)
     if isinstance(model, Iterable) and not isinstance(model, str):
         entries = list(model)
-        if len(entries) == len(names) and all(np.isscalar(x) and x in (0, 1) for x in entries):
+        if all(np.isscalar(entry) and entry in (0, 1) for entry in entries):
             if isinstance(model, pd.Series) and not isinstance(model.index, pd.RangeIndex):
-                return positions(argument, model.index[model == 1], names)
-            return np.flatnonzero(entries)
+                return positions(argument, model.index, names)[np.flatnonzero(entries)]
+            if len(entries) == len(names):
+                return np.flatnonzero(entries)
         model = entries
     return positions(argument, model, names)
+
+
+def on_each(function: Callable[[Any], Any], values: np.ndarray) -> Any:
+    """Apply a user's function to an array or, if it takes only single numbers, to each of them."""
+    try:
+        return function(values)
+    except (TypeError, ValueError):
+        return [function(value) for value in values.tolist()]
+
+
+def file_path(path: Any) -> Path:
+    """A path, with ~ expanded."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must be a file's name, not {path!r}.")
+    return Path(path).expanduser()
 
 
 def probabilities(argument: str, values: object) -> Floats:

@@ -66,6 +66,8 @@ def fullmodel_ssq(
     >>> bmavs.fullmodel_ssq(bmavs.datasets.attitude()).round(2).to_dict()
     {'R2': 0.73, 'ymy': 1149.0, 'ypy': 3147.97, 'yty': 4296.97, 'Fstat': 10.5}
     """
+    if isinstance(data, LinearPosterior) and response is None:
+        return data.fullmodel_ssq()
     table = data.data if isinstance(data, LinearPosterior) else data
     return tables.full_model_table(build_design(clean_table(table, response)))
 
@@ -89,6 +91,10 @@ def combine(*fits: BMAResult | Iterable[BMAResult]) -> BMAResult:
     posteriors = [fit._posterior for fit in results]
     problem, seeds = posteriors[0].problem, [seed for one in posteriors for seed in one.run.seeds]
     for place, other in enumerate(posteriors, 1):
+        if other.problem.g.label == problem.g.label == "EB-global" and place > 1:
+            raise InputError(
+                "Under EB-global each fit has its own estimate of g. Pass one number as g."
+            )
         differences = {
             "other data": not other.design.data.reset_index(drop=True).equals(
                 problem.design.data.reset_index(drop=True)
@@ -101,6 +107,10 @@ def combine(*fits: BMAResult | Iterable[BMAResult]) -> BMAResult:
         for what, differs in differences.items():
             if differs:
                 raise InputError(f"Fit {place} has {what} than fit 1, so they cannot be pooled.")
+        if not other.run.best_are_leading:
+            raise InputError(
+                f"Fit {place} has had some of its best models sliced out. Pool it whole."
+            )
         if other.run.enumerated:
             raise InputError(f"Fit {place} is exact and has no chains to pool. Use it as it is.")
     if len(set(seeds)) < len(seeds):
@@ -109,7 +119,9 @@ def combine(*fits: BMAResult | Iterable[BMAResult]) -> BMAResult:
         )
     run = pool_runs([posterior.run for posterior in posteriors])
     warn_unless_converged(run, problem, length_was_set=True)
-    return BMAResult(Posterior(problem, run), sum(fit._seconds for fit in results))
+    return BMAResult(
+        Posterior(problem, run, posteriors[0].n_jobs), sum(fit._seconds for fit in results)
+    )
 
 
 def _same_numbers(one: Any, other: Any) -> bool:

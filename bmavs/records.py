@@ -203,6 +203,7 @@ class Run:
     burn: int = 0
     chains: int = 0
     seeds: tuple[int, ...] = ()  # of each run that was pooled
+    best_are_leading: bool = True  # False once the user has left out better ones
 
     @property
     def enumerated(self) -> bool:

@@ -147,6 +147,8 @@ def full_model_table(design: Design) -> pd.Series:
     unexplained, total = ((response - regressors @ slopes) ** 2).sum(), design.scales[-1] ** 2
     left = design.rows - 1 - rank
     with np.errstate(divide="ignore", invalid="ignore"):
-        f_statistic = (1 - unexplained) / rank / (unexplained / left) if left > 0 else np.nan
+        f_statistic = (
+            (1 - unexplained) / rank / (unexplained / left) if left > 0 and rank else np.nan
+        )
     sums = {"ymy": unexplained * total, "ypy": (1 - unexplained) * total, "yty": total}
     return pd.Series({"R2": 1 - unexplained, **sums, "Fstat": f_statistic})

@@ -255,6 +255,12 @@ def test_a_row_with_a_missing_value_gives_nan(attitude):
         (lambda f, d: f.lps([1, 2], d), "2 values for 30 rows"),
         (lambda f, d: f.lps(d.rating[::-1], d), "another index"),
         (lambda f, d: f.lps(newdata=d.iloc[:, 1:]), "no column 'rating'.*realized_y"),
+        (lambda f, d: f.lps(d[["rating"]][::-1], d), "another index"),
+        (lambda f, d: f.lps(newdata=d[:0]), "no complete row"),
+        (lambda f, d: f.density("raises").pdf("a"), "x must be a number"),
+        (lambda f, d: f.density({"raises": False}), "not a mapping"),
+        (lambda f, d: f[:2.5], "slice"),
+        (lambda f, d: f.save(None), "path must be"),
         (lambda f, d: f.sample(10**9), "size must be"),
     ],
 )
@@ -304,3 +310,49 @@ def test_memory_does_not_grow_as_rows_times_models():
         return most
 
     assert peak(4000) < 2 * peak(1000)
+
+
+@pytest.mark.parametrize("mcmc", ["enumerate", "scan"])
+def test_vcov_keeps_the_cancellation_between_correlated_coefficients(mcmc):
+    data = simulate(100, 17, correlation=0.999, signal=(10, -10, 3)) + 1e4
+    fit, rows = bmavs.bms(data, mcmc=mcmc, seed=1), data.iloc[:20, 1:]
+    loadings = np.column_stack([np.ones(20), rows])
+    variances = np.einsum("rj,jk,rk->r", loadings, fit.vcov(), loadings)
+    np.testing.assert_allclose(np.sqrt(variances), fit.lincom(rows)["sd"], 0.05)
+
+
+def test_regressors_that_no_draw_holds_still_add_variance():
+    data = simulate(60, 30, signal=(2,))
+    fit = bmavs.bms(data, mprior="fixed", mprior_size=0.003, seed=1)
+    rare = fit.coef().iloc[1:]
+    assert rare["PIP"].median() < 1e-4
+    far = pd.DataFrame(1e6 * np.eye(len(rare)), columns=rare.index).assign(x1=0)
+    for found in fit.lincom(far), fit.predict(far, interval=0.9):
+        np.testing.assert_allclose(found["sd"] / 1e6, rare["Post SD"], 0.05)
+
+
+def test_regressors_that_every_model_holds():
+    data = simulate(25, 6)
+    fit = bmavs.bms(data, g="hyper=3", mprior="uniform", fixed_reg=["x2", "x5"])
+    exact = BruteForce(data, lambda k: HYPER, lambda model: 0 if {1, 4} <= set(model) else -np.inf)
+    covariance, loadings = np.roll(exact.covariance(), 1, (0, 1)), np.r_[data.iloc[0, 1:], 1]
+    np.testing.assert_allclose(fit.vcov(), covariance, 1e-8)
+    upper = fit.predict(data[:1], interval=0.9)["upper"].iloc[0]
+    assert upper == pytest.approx(exact.quantile(0.95, loadings, new_response=True))
+    sd = np.sqrt(np.diag(covariance))
+    drawn = fit.sample(50_000, seed=1).iloc[:, :7].cov()
+    np.testing.assert_allclose(drawn / np.outer(sd, sd), covariance / np.outer(sd, sd), atol=0.04)
+
+
+def test_labelled_rows_are_matched_by_name(attitude):
+    fit, backwards = bmavs.bms(attitude), attitude.iloc[:2, :0:-1]
+    tuples = list(backwards.itertuples(index=False))
+    for rows in [backwards.iloc[0], backwards.iloc[1]], tuples:
+        np.testing.assert_allclose(fit.predict(rows), fit.predict()[:2])
+    np.testing.assert_allclose(fit.predict(tuples[0]), fit.predict()[:1])
+
+
+def test_n_jobs_also_limits_the_work_after_the_fit(monkeypatch):
+    fit = bmavs.bms(simulate(40, 12), n_jobs=1)
+    monkeypatch.delattr("concurrent.futures.ThreadPoolExecutor.submit")
+    assert fit[:5].predict(simulate(200, 12), interval=0.9).notna().all(axis=None)

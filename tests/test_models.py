@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bmavs
-from bmavs.errors import ConvergenceWarning, InputError
+from bmavs.errors import ConvergenceWarning, DataWarning, InputError
 from tests.cases import simulate
 
 
@@ -25,7 +25,16 @@ def test_every_way_to_name_a_model():
     data = simulate(30, 4).rename(columns={"x4": "a"})
     fit = bmavs.bms(data, mprior="uniform")
     rank = list(fit.pmp().index).index("01") + 1
-    spellings = ["a", ["a"], "01", "1", [0, 0, 0, 1], rank, fit.topmodels()["01"][:4][::-1]]
+    spellings = [
+        {"a": 1, "x1": 0},
+        "a",
+        ["a"],
+        "01",
+        "1",
+        [0, 0, 0, 1],
+        rank,
+        fit.topmodels()["01"][:4][::-1],
+    ]
     for model in spellings:
         assert fit.pmpmodel(model) == pytest.approx(fit.pmp().loc["01"].iloc[0])
         assert list(fit.as_zlm(model).coef().index) == ["(Intercept)", "a"]
@@ -122,3 +131,19 @@ def test_combine_refuses_fits_that_differ(attitude, change, message):
     options = {"data": attitude, "mcmc": "scan", "g": 30}
     with pytest.raises(InputError, match=message):
         bmavs.combine(bmavs.bms(seed=1, **options), bmavs.bms(**options | {"seed": 2} | change))
+
+
+def test_a_fit_without_its_best_models_cannot_be_pooled_or_windowed(attitude):
+    one, other = (bmavs.bms(attitude, mcmc="bd", seed=seed) for seed in (1, 2))
+    assert len(bmavs.combine(one[:5], other).pmp()) == 5
+    for call in lambda: bmavs.combine(one[1:], other), one.keep([1, 30])[:2].occam_window:
+        with pytest.raises(InputError, match="sliced out"):
+            call()
+
+
+def test_models_that_the_sampler_counts_as_rank_deficient_have_no_probability():
+    data = simulate(50, 3)
+    data["near"] = data["x1"] + 1e-7 * np.random.default_rng(1).normal(size=50)
+    with pytest.warns(DataWarning):
+        fit = bmavs.bms(data, mcmc="scan", seed=1)
+    assert sum(fit.pmpmodel(f"{code:x}") for code in range(16)) == pytest.approx(1, abs=1e-3)

@@ -102,3 +102,13 @@ def test_occams_window_must_lie_within_the_stored_models(attitude):
     assert window.pmp().iloc[:, 0].sum() == pytest.approx(1)
     assert window.pmpmodel(["complaints", "critical"]) == 0
     assert "Occam's window (5)" in repr(window)
+
+
+def test_own_functions_may_take_single_numbers(attitude):
+    def pip(log, size):
+        g, mprior = priors.GDensity(lambda g: log(g) - g), priors.SizeDistribution(size)
+        return bmavs.bms(attitude, g=g, mprior=mprior).pip
+
+    np.testing.assert_allclose(
+        pip(math.log, lambda k: 1 if k < 3 else 0), pip(np.log, [1] * 3 + [0] * 4)
+    )

@@ -1,10 +1,12 @@
 """Centre and scale a clean table, and reduce it to a square root of its correlation matrix."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from bmavs.errors import InputError, quoted
-from bmavs.records import Design, Floats
+from bmavs.records import Design, Floats, Integers
 
 _EPSILON = np.finfo(float).eps
 # Bounds on the relative size of a residual that counts as rounding error.
@@ -54,3 +56,36 @@ def _square_root(values: Floats) -> Floats:
     block = max(_BLOCK_ROWS, 8 * columns)
     parts = [np.linalg.qr(values[start : start + block], "r") for start in range(0, rows, block)]
     return _square_root(np.vstack(parts))
+
+
+@dataclass(frozen=True, eq=False)
+class Partial:
+    """Some columns and then y, regressed on the regressors that are held.
+
+    The coefficients are those of the held regressors and then the intercept, which is one
+    more linear function of the slopes. For y, the intercept is less its mean.
+    """
+
+    slopes: Floats  # (coefficient, column)
+    root: Floats  # root @ root.T is the coefficients' inverse cross-products
+    rest: Floats  # the upper QR factor of the residuals, with no negative pivot
+    least_pivot: float
+
+
+def partial_out(design: Design, held: Integers, others: Integers) -> Partial:
+    """Regress the other regressors and the response on those held."""
+    order, count = np.r_[held, others, design.regressors], len(held)
+    upper = np.asarray(np.linalg.qr(design.factor[:, order], "r"))
+    upper *= np.where(np.diagonal(upper) < 0, -1, 1)[:, None]
+    inverse, least_pivot = invert_triangles(upper[:count, :count])
+    root = np.vstack([inverse, -design.offsets[held] @ inverse])
+    slopes = root @ upper[:count, count:]
+    slopes[-1, :-1] += design.offsets[others]
+    return Partial(slopes, root, upper[count:, count:], float(least_pivot))
+
+
+def invert_triangles(triangles: Floats) -> tuple[Floats, Floats]:
+    """The inverses, and the smallest squared pivots. A singular triangle gives the identity."""
+    least_pivot = (np.diagonal(triangles, 0, -2, -1) ** 2).min(axis=-1, initial=1)
+    usable = np.where(least_pivot[..., None, None] > 1e-60, triangles, np.eye(triangles.shape[-1]))
+    return np.linalg.inv(usable), least_pivot

@@ -17,10 +17,12 @@ def new_frame(design: Design, newdata: object) -> pd.DataFrame:
         return design.data
     if isinstance(newdata, pd.Series):
         return newdata.to_frame().T
+    if hasattr(newdata, "_asdict"):
+        return pd.DataFrame([newdata])
     if isinstance(newdata, Mapping) and all(np.ndim(value) == 0 for value in newdata.values()):
         return pd.DataFrame([newdata])
-    if isinstance(newdata, list | tuple) and newdata and isinstance(newdata[0], Mapping):
-        return pd.DataFrame(newdata)
+    if isinstance(newdata, list | tuple) and newdata and _has_names(newdata[0]):
+        return pd.DataFrame(list(newdata))
     if isinstance(newdata, list | tuple) or (
         isinstance(newdata, np.ndarray) and not newdata.dtype.names
     ):
@@ -44,7 +46,7 @@ def realised_responses(frame: pd.DataFrame, response: pd.Index, given: object) -
     """The responses to score at the rows of a frame: those given, or else its own column."""
     if given is None:
         return _named_columns(frame, response, "Add it, or give realized_y.")[:, 0]
-    if isinstance(given, pd.Series) and not given.index.equals(frame.index):
+    if isinstance(given, pd.Series | pd.DataFrame) and not given.index.equals(frame.index):
         raise InputError(
             "realized_y has another index than newdata. Reorder it, or pass its .to_numpy()."
         )
@@ -61,6 +63,10 @@ def scenarios(design: Design, values: object) -> tuple[Floats, pd.Index]:
     rows = np.tile(design.means[:-1], (len(frame), 1))
     rows[:, chosen] = _named_columns(frame, design.names[chosen], "")
     return rows, frame.index
+
+
+def _has_names(row: object) -> bool:
+    return isinstance(row, Mapping | pd.Series) or hasattr(row, "_asdict")
 
 
 def _named_columns(frame: pd.DataFrame, names: pd.Index, remedy: str) -> Floats:

@@ -98,6 +98,8 @@ class PredictiveDensity:
     def lps(self, realized_y: ArrayLike | None = None) -> float:
         """The log predictive score: minus the mean log density. Lower is better."""
         scores = self.log_dyf(realized_y)
+        if scores.isna().all():
+            raise InputError("There is no complete row of newdata and realized_y to score.")
         if missing := scores.isna().sum():
             warn(
                 f"Left {missing:,} of {len(scores):,} rows out of the score for missing values.",

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from bmavs.posterior.calibration import cover_rare_regressors
 from bmavs.posterior.models import ModelFits, average, fit_models
-from bmavs.records import Averages, Floats, Members, Problem, Sample
+from bmavs.records import INCLUDED, Averages, Floats, Members, Problem, Sample
 from bmavs.samplers.merging import distinct_members
 
 
@@ -17,26 +18,35 @@ class Ensemble:
     """
 
     def __init__(
-        self, problem: Problem, find: Callable[[], Sample], averages: Averages | None = None
+        self,
+        problem: Problem,
+        find: Callable[[], Sample],
+        threads: int,
+        averages: Averages | None = None,
     ) -> None:
-        self.problem, self.design = problem, problem.design
+        self.problem, self.design, self.threads = problem, problem.design, threads
         self._find, self._averages = find, averages
 
     @classmethod
-    def of(cls, problem: Problem, members: Members, weights: Floats) -> "Ensemble":
+    def of(
+        cls, problem: Problem, members: Members, weights: Floats, threads: int = 1
+    ) -> "Ensemble":
         """The posterior that these models make on their own."""
         sample = Sample(members, weights / weights.sum(), np.empty(0, np.int64), complete=True)
-        return cls(problem, lambda: sample)
+        return cls(problem, lambda: sample, threads)
 
     @cached_property
     def sample(self) -> Sample:
-        """The models, each once."""
+        """The models. Repeats are merged, and a sample is made to cover rare regressors."""
         found = self._find()
-        if not len(found.chain_lengths):
+        if found.complete:
             return found
         first, same = distinct_members(found.members)
-        weights = np.bincount(same, found.weights).astype(float)
-        return Sample(found.members[first], weights, np.empty(0, np.int64))
+        weights, pips = np.bincount(same, found.weights), self.averages.moments[INCLUDED, :-1]
+        covered = cover_rare_regressors(
+            self.problem, found.members[first], weights / weights.sum(), pips
+        )
+        return Sample(*covered, np.empty(0, np.int64))
 
     @cached_property
     def fits(self) -> ModelFits:
@@ -63,4 +73,4 @@ class Ensemble:
         places = order[np.append(np.arange(kept), drawn.clip(max=len(order) - 1))]
         shares = np.maximum(weights[:most], levels[kept])
         sample = Sample(self.sample.members[places], shares, np.empty(0, np.int64))
-        return Ensemble(self.problem, lambda: sample, self._averages)
+        return Ensemble(self.problem, lambda: sample, self.threads, self._averages)

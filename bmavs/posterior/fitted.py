@@ -1,6 +1,6 @@
 """A computed posterior, and the views of it that the stored models give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from bmavs.arguments import flag
 from bmavs.errors import CoverageWarning, InputError, warn
 from bmavs.posterior.ensemble import Ensemble
-from bmavs.records import Accuracy, Design, Floats, Members, Models, Problem, Run, Sample
+from bmavs.records import Accuracy, Design, Floats, Integers, Members, Models, Problem, Run, Sample
 from bmavs.samplers.enumeration import enumerate_models
 from bmavs.samplers.settings import thread_count
 
@@ -21,10 +21,15 @@ class Posterior:
 
     problem: Problem
     run: Run
+    n_jobs: int | None = None
 
     @property
     def design(self) -> Design:
         return self.problem.design
+
+    @property
+    def threads(self) -> int:
+        return thread_count(self.n_jobs)
 
     @property
     def best(self) -> Models:
@@ -46,12 +51,12 @@ class Posterior:
     @cached_property
     def stored(self) -> Ensemble:
         """The stored models alone."""
-        return Ensemble.of(self.problem, self.best.members, self.best_weights)
+        return Ensemble.of(self.problem, self.best.members, self.best_weights, self.threads)
 
     @cached_property
     def whole(self) -> Ensemble:
         """The whole posterior."""
-        return Ensemble(self.problem, self._sample, self.run.averages)
+        return Ensemble(self.problem, self._sample, self.threads, self.run.averages)
 
     def view(self, exact: bool) -> Ensemble:
         """The whole posterior or, in R's sense of exact, the stored models."""
@@ -66,15 +71,25 @@ class Posterior:
             )
         return self.stored
 
+    def keeping(self, places: slice | Integers) -> "Posterior":
+        """The same posterior with fewer stored models."""
+        ranks = np.arange(len(self.best))[places]
+        leading = self.run.best_are_leading and np.array_equal(ranks, np.arange(len(ranks)))
+        kept = replace(
+            self, run=replace(self.run, best=self.best[places], best_are_leading=leading)
+        )
+        vars(kept)["whole"] = self.whole
+        return kept
+
     def _sample(self) -> Sample:
         if self.run.sample:
             return self.run.sample
-        again = enumerate_models(self.problem, 0, thread_count(None), progress=False, sample=True)
+        again = enumerate_models(self.problem, 0, self.threads, progress=False, sample=True)
         assert again.sample
         return again.sample
 
-    def __reduce__(self) -> tuple[type, tuple[Problem, Run]]:
-        return Posterior, (self.problem, self.run)  # without the caches
+    def __reduce__(self) -> tuple[type, tuple[Problem, Run, int | None]]:
+        return Posterior, (self.problem, self.run, self.n_jobs)  # without the caches
 
 
 def posterior_over(problem: Problem, members: Members, scores: Floats, method: str) -> Posterior:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmavs.kernels.scores import posterior_factors
+from bmavs.posterior.calibration import match_variances
 from bmavs.posterior.coefficients import coefficients, units
 from bmavs.posterior.ensemble import Ensemble
-from bmavs.posterior.models import fit_models, least_squares
+from bmavs.posterior.least_squares import LeastSquares
+from bmavs.posterior.models import fit_models
 from bmavs.posterior.shrinkage import draw_q
 from bmavs.records import Floats, Members, Problem
 
@@ -15,38 +17,44 @@ _CHUNK_VALUES = 1 << 22
 
 
 def covariance(ensemble: Ensemble) -> Floats:
-    """Within plus between models, with the intercept last.
-
-    The variances are always those of the coefficient table. Where the models are only a sample,
-    it supplies the correlations.
-    """
+    """Within plus between models, with the intercept last."""
     design, fits, weights = ensemble.design, ensemble.fits, ensemble.sample.weights
     width, (s, _, spread, noise) = design.regressors + 1, fits.factors
-    total = np.zeros((width, width))
-    for block in least_squares(design, ensemble.sample.members):
-        places, (slopes, root) = block.places, block.with_intercept(design)
-        within = (spread[places] / (design.rows - 3))[:, None, None] * (root @ root.mT)
-        variance_of_s = fits.variance_of_s[places, None, None]
-        within += variance_of_s * slopes[:, :, None] * slopes[:, None]
-        held = np.column_stack([block.members, np.full(len(places), width - 1)])
-        cells = (held[:, :, None] * width + held[:, None]).ravel()
-        np.add.at(total.reshape(-1), cells, (weights[places, None, None] * within).ravel())
+    fitter, variances = (
+        LeastSquares(design, ensemble.sample.members),
+        weights * spread / (design.rows - 3),
+    )
+    total, crossed = np.zeros((width, width)), np.zeros((width, len(fitter.shared)))
+    shared = variances.sum() * fitter.base.root @ fitter.base.root.T
+    for block in fitter.blocks():
+        scale, own = np.sqrt(variances[block.places, None, None]), fitter.varying[block.columns]
+        root, shared_root = scale * block.root, scale * fitter.shared_parts(block)[1]
+        cells = own[:, :, None] * width + own[:, None]
+        np.add.at(total.reshape(-1), cells.ravel(), (root @ root.mT).ravel())
+        np.add.at(crossed, own, root @ shared_root.mT)
+        shared += np.tensordot(shared_root, shared_root, ([0, 2], [0, 2]))
+    total[:, fitter.shared] += crossed
+    total[fitter.shared] += crossed.T
+    total[np.ix_(fitter.shared, fitter.shared)] += shared
     total[-1, -1] += weights @ noise / (design.rows - 3) / design.rows
 
-    held, means = fits.regressors >= 0, s[:, None] * fits.slopes
-    mean = np.bincount(fits.regressors[held], (weights[:, None] * means)[held], width)
+    held = fits.regressors >= 0
+    mean = np.bincount(fits.regressors[held], ((weights * s)[:, None] * fits.slopes)[held], width)
     step = max(_CHUNK_VALUES // width, 1)
-    for start in range(0, len(weights), step):
-        rows = slice(start, start + step)
-        deviations = scatter(fits.regressors[rows], means[rows], width) - mean
-        total += deviations.T @ (weights[rows, None] * deviations)
+    for rows in (slice(start, start + step) for start in range(0, len(weights), step)):
+        slopes = scatter(fits.regressors[rows], fits.slopes[rows], width)
+        for values, masses in (
+            (s[rows, None] * slopes - mean, weights[rows]),
+            (slopes, weights[rows] * fits.variance_of_s[rows]),
+        ):
+            if masses.any():
+                values = values * np.sqrt(masses)[:, None]
+                total += values.T @ values
 
-    own = np.sqrt(np.diagonal(total))
-    sd = coefficients(design, ensemble.averages).sd
-    stretch = sd / np.where(own > 0, own, np.inf)
-    total = (total + total.T) / 2 * np.outer(stretch, stretch)
-    np.fill_diagonal(total, sd**2)
-    return total
+    total = (total + total.T) / 2 * np.outer(units(design), units(design))
+    if ensemble.sample.complete:
+        return total
+    return match_variances(total, coefficients(design, ensemble.averages).sd ** 2)
 
 
 def scatter(regressors: np.ndarray, values: Floats, width: int) -> Floats:
@@ -80,12 +88,14 @@ def draw_given_models(problem: Problem, members: Members, rng: np.random.Generat
     q = draw_q(problem, fits, rng)
     s, _, _, noise = posterior_factors(fits.residual, q, q**2)
     sigma = np.sqrt(noise / rng.chisquare(design.rows - 1, count))
-    slopes = np.zeros((count, design.regressors))
-    for block in least_squares(design, members):
-        places = block.places
-        errors = (block.root @ rng.normal(size=(*block.slopes.shape, 1)))[:, :, 0]
-        drawn = s[places, None] * block.slopes + (sigma * np.sqrt(s))[places, None] * errors
-        slopes[places[:, None], block.members] = drawn
+    fitter, errors = LeastSquares(design, members), np.zeros((count, design.regressors + 1))
+    errors[:, fitter.shared] = rng.normal(size=(count, len(fitter.common))) @ fitter.base.root.T
+    for block in fitter.blocks():
+        places, normals = block.places[:, None], rng.normal(size=(*block.slopes.shape, 1))
+        errors[places, fitter.varying[block.columns]] = (block.root @ normals)[:, :, 0]
+        errors[places, fitter.shared] += (fitter.shared_parts(block)[1] @ normals)[:, :, 0]
+    means = scatter(fits.regressors, s[:, None] * fits.slopes, design.regressors + 1)
+    slopes = (means + (sigma * np.sqrt(s))[:, None] * errors)[:, :-1]
     slopes *= units(design)[:-1]
     sigma *= design.scales[-1]
     level = design.means[-1] + sigma * rng.normal(size=count) / np.sqrt(design.rows)

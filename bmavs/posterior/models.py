@@ -1,56 +1,17 @@
 """The posterior within each of a list of models, and averages over such a list."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from bmavs.kernels import scores
-from bmavs.records import Averages, Design, Floats, Integers, Members, Problem
-
-_BLOCK_VALUES = 1 << 20
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """Least-squares fits of some models of one size, on the standardised scale."""
-
-    places: Integers  # in the list of models
-    members: Members  # (model, size)
-    slopes: Floats
-    root: Floats  # root @ root.T is the inverse of a model's cross-products
-    residual: Floats
-    least_pivot: Floats
-
-    def with_intercept(self, design: Design) -> tuple[Floats, Floats]:
-        """The slopes and the root, each with a last row for the intercept less the mean of y."""
-        loadings = -design.offsets[self.members][:, None]
-        slopes = np.hstack([self.slopes, (loadings @ self.slopes[:, :, None])[:, 0]])
-        return slopes, np.hstack([self.root, loadings @ self.root])
-
-
-def least_squares(design: Design, members: Members) -> Iterator[Block]:
-    """Fit each model by QR, a bounded number at a time."""
-    sizes = (members >= 0).sum(axis=1)
-    columns = np.ascontiguousarray(design.factor.T)
-    for size in np.unique(sizes):
-        alike = np.flatnonzero(sizes == size)
-        step = max(_BLOCK_VALUES // ((size + 1) * columns.shape[1]), 1)
-        for start in range(0, len(alike), step):
-            places = alike[start : start + step]
-            held = members[places, :size]
-            with_y = np.column_stack([held, np.full(len(held), design.regressors)])
-            triangle = np.asarray(np.linalg.qr(columns[with_y].mT, "r"))
-            least_pivot = (np.diagonal(triangle, 0, 1, 2)[:, :-1] ** 2).min(axis=1, initial=1)
-            triangle[least_pivot == 0] = np.eye(size + 1)
-            root = np.linalg.inv(triangle[:, :-1, :-1])
-            slopes = (root @ triangle[:, :-1, -1:])[:, :, 0]
-            yield Block(places, held, slopes, root, triangle[:, -1, -1] ** 2, least_pivot)
+from bmavs.posterior.least_squares import LeastSquares
+from bmavs.records import Averages, Floats, Integers, Members, Problem
 
 
 @dataclass(frozen=True, eq=False)
 class ModelFits:
-    """A row for each model. The columns are its members, then padding, then the intercept."""
+    """A row for each model. The columns are its members, unsorted, padding and the intercept."""
 
     regressors: Integers  # -1 is padding, and K the intercept less the mean of y
     slopes: Floats  # by least squares
@@ -59,6 +20,7 @@ class ModelFits:
     log_bf: Floats
     q: Floats
     q2: Floats
+    least_pivot: Floats
 
     @property
     def factors(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -77,22 +39,24 @@ class ModelFits:
 def fit_models(problem: Problem, members: Members) -> ModelFits:
     """Fit and score models given as rows of regressors, padded with -1."""
     design, count = problem.design, len(members)
-    regressors = np.column_stack([members, np.full(count, design.regressors)])
-    slopes, inverse = np.zeros(regressors.shape), np.zeros(regressors.shape)
-    batch, deficient = scores.new_batch(count), np.zeros(count, dtype=bool)
-    for block in least_squares(design, members):
-        places, size = block.places, block.members.shape[1]
-        columns, (block_slopes, root) = np.r_[:size, -1], block.with_intercept(design)
-        slopes[np.ix_(places, columns)] = block_slopes
-        inverse[np.ix_(places, columns)] = (root**2).sum(axis=2)
+    fitter, shape = LeastSquares(design, members), (count, members.shape[1] + 1)
+    regressors, slopes, inverse = np.full(shape, -1), np.zeros(shape), np.zeros(shape)
+    batch, least_pivot = scores.new_batch(count), np.zeros(count)
+    common, base_inverse = len(fitter.common), (fitter.base.root**2).sum(axis=1)
+    for block in fitter.blocks():
+        places, size = block.places, common + block.columns.shape[1]
+        own, shared = np.ix_(places, np.r_[common:size]), np.ix_(places, np.r_[:common, -1])
+        regressors[own], regressors[shared] = fitter.varying[block.columns], fitter.shared
+        slopes[own], (slopes[shared], shared_root) = block.slopes, fitter.shared_parts(block)
+        inverse[own] = (block.root**2).sum(axis=2)
+        inverse[shared] = base_inverse + (shared_root**2).sum(axis=2)
         batch[scores.RESIDUAL, places], batch[scores.SIZE, places] = block.residual, size
-        deficient[places] = block.least_pivot <= design.resolution
+        least_pivot[places] = block.least_pivot
     scores.score_batch(scores.new_scoring(problem), batch)
     outputs = scores.RESIDUAL, scores.LOG_BF, scores.MEAN_Q, scores.MEAN_Q2
     residual, log_bf, q, q2 = batch[outputs, :count]
-    return ModelFits(
-        regressors, slopes, inverse, residual, np.where(deficient, -np.inf, log_bf), q, q2
-    )
+    log_bf[least_pivot <= design.resolution] = -np.inf
+    return ModelFits(regressors, slopes, inverse, residual, log_bf, q, q2, least_pivot)
 
 
 def average(fits: ModelFits, weights: Floats, regressors: int) -> Averages:

@@ -8,11 +8,10 @@ from bmavs.kernels.scores import posterior_factors
 from bmavs.kernels.simd import WIDTH, padded
 from bmavs.kernels.student import project
 from bmavs.posterior.ensemble import Ensemble
-from bmavs.posterior.models import least_squares
+from bmavs.posterior.least_squares import LeastSquares
 from bmavs.posterior.shrinkage import components
 from bmavs.posterior.student import StudentMixtures
 from bmavs.records import MEAN, Averages, Design, Floats
-from bmavs.samplers.settings import thread_count
 from bmavs.samplers.workers import Workers
 
 MODELS = 4096  # stand for a whole posterior, when there are many rows to predict
@@ -41,7 +40,8 @@ class Predictor:
 
     def __init__(self, ensemble: Ensemble, new_response: bool) -> None:
         self.design, self._ensemble = ensemble.design, ensemble
-        self._blocks = list(least_squares(self.design, ensemble.sample.members))
+        self._fitter = LeastSquares(self.design, ensemble.sample.members)
+        self._blocks = list(self._fitter.blocks())
         parts = components(ensemble, _COMPONENTS)
         s, _, spread, noise = posterior_factors(
             ensemble.fits.residual[parts.model], parts.q, parts.q**2
@@ -57,20 +57,25 @@ class Predictor:
 
     def mixtures(self, rows: Floats) -> StudentMixtures:
         """A mixture for each row, which must be complete."""
-        columns = np.zeros((rows.shape[1], padded(len(rows))))
-        columns[:, : len(rows)] = _standardised(self.design, rows).T
+        fitter, standardised = self._fitter, _standardised(self.design, rows)
+        common = standardised[:, fitter.common]
+        explained = common @ fitter.base.slopes[:-1]
+        columns = np.zeros((len(fitter.varying), padded(len(rows))))
+        columns[:, : len(rows)] = (standardised[:, fitter.varying] - explained[:, :-1]).T
         fitted, leverage = np.empty((2, len(self._ensemble.sample.weights), columns.shape[1]))
         start = 0
         for block in self._blocks:
             slots = slice(start, start := start + len(block.places))
             project(
-                columns, block.members, block.slopes, block.root, fitted[slots], leverage[slots]
+                columns, block.columns, block.slopes, block.root, fitted[slots], leverage[slots]
             )
+        fitted[:, : len(rows)] += explained[:, -1]
+        leverage[:, : len(rows)] += ((common @ fitter.base.root[:-1]) ** 2).sum(axis=1)
         centres = fitted.T[: len(rows)].take(self._slots, axis=1) * self._s
         variances = leverage.T[: len(rows)].take(self._slots, axis=1) * self._per_leverage
         if not self._ensemble.sample.complete:
             true_means = _centred_means(self.design, self._ensemble.averages, rows)
-            centres += (true_means - centres @ self._weights)[:, None]
+            centres += (true_means - np.einsum("rc,c->r", centres, self._weights))[:, None]
         return StudentMixtures(
             self._df, self._weights, centres, np.sqrt(variances + self._least_variance)
         )
@@ -87,7 +92,7 @@ class Predictor:
             places = complete[start : start + step]
             found[places] = function(self.mixtures(rows[places]), places).reshape(-1, width)
 
-        with Workers(thread_count(None), lambda: None) as workers:
+        with Workers(self._ensemble.threads, lambda: None) as workers:
             for _ in workers.map(fill, range(0, len(complete), step)):
                 pass
         return found

@@ -8,6 +8,7 @@ import numpy as np
 from bmavs.arguments import is_number, model_members, whole_number
 from bmavs.codes import hex2bin, indicators
 from bmavs.errors import InputError, quoted
+from bmavs.kernels.swept import SWEEP_TOLERANCE
 from bmavs.posterior.ensemble import Ensemble
 from bmavs.posterior.fitted import Posterior, posterior_over
 from bmavs.posterior.models import fit_models
@@ -60,15 +61,12 @@ def chosen_view(posterior: Posterior, exact: bool, topmodels: object, model: obj
     if topmodels is not None and model is not None:
         raise InputError("Give either topmodels or model, not both.")
     if model is not None:
-        return Ensemble.of(posterior.problem, possible_model(posterior, model), np.ones(1))
+        return Ensemble.of(
+            posterior.problem, possible_model(posterior, model), np.ones(1), posterior.threads
+        )
     if topmodels is None:
         return posterior.view(exact)
-    return keep_models(posterior, ranks_to_places(posterior, "topmodels", topmodels)).stored
-
-
-def keep_models(posterior: Posterior, places: slice | Integers) -> Posterior:
-    """The same posterior with fewer stored models."""
-    return Posterior(posterior.problem, replace(posterior.run, best=posterior.best[places]))
+    return posterior.keeping(ranks_to_places(posterior, "topmodels", topmodels)).stored
 
 
 def model_probability(posterior: Posterior, model: object, exact: bool) -> float:
@@ -78,13 +76,15 @@ def model_probability(posterior: Posterior, model: object, exact: bool) -> float
         return _weight_of(members, run.sample)
     if not (exact or run.enumerated):
         stored = Sample(run.best.members, run.best.shares, np.empty(0, np.int64))
-        return _weight_of(members, stored) or _weight_of(members, posterior.whole.sample)
+        return _weight_of(members, stored) or _weight_of(members, run.sample or stored)
     if np.isnan(run.log_mass):
         raise InputError("This needs stored models, and the fit has none. Fit with nmodel > 0.")
     if (log_prior := problem.log_prior(members)[0]) == -np.inf:
         return 0.0
-    log_probability = fit_models(problem, members).log_bf[0] + log_prior - run.log_mass
-    return float(np.exp(min(log_probability, 0)))
+    fits = fit_models(problem, members)
+    if not run.enumerated and fits.least_pivot[0] <= SWEEP_TOLERANCE:
+        return 0.0
+    return float(np.exp(min(fits.log_bf[0] + log_prior - run.log_mass, 0)))
 
 
 def _weight_of(members: Members, sample: Sample) -> float:
@@ -96,6 +96,8 @@ def _weight_of(members: Members, sample: Sample) -> float:
 def occam_window(posterior: Posterior, ratio: float, strict: bool) -> Posterior:
     """Keep the models within a factor of the best (Madigan and Raftery 1994)."""
     best = posterior.best
+    if not posterior.run.best_are_leading:
+        raise InputError("Some of the best models were sliced out of this fit. Use the whole fit.")
     inside = best.scores > best.scores.max() - np.log(ratio)
     if inside.all() and posterior.coverage < 1 - 1e-12:
         raise InputError(
@@ -111,4 +113,5 @@ def occam_window(posterior: Posterior, ratio: float, strict: bool) -> Posterior:
                 kept.append(place)
         window = window[np.array(kept)]
     method = f"{posterior.run.method}, then Occam's window ({ratio:g}{', strict' * strict})"
-    return posterior_over(posterior.problem, window.members, window.scores, method)
+    narrowed = posterior_over(posterior.problem, window.members, window.scores, method)
+    return replace(narrowed, n_jobs=posterior.n_jobs)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmavs.arguments import choice, is_number, number
+from bmavs.arguments import choice, is_number, number, on_each
 from bmavs.errors import InputError
 from bmavs.priors.g import RULES, GPrior
 from bmavs.records import Design, Floats, GKind, GTable
@@ -92,7 +92,7 @@ class GDensity(GPrior):
     Parameters
     ----------
     log_density : callable
-        From an array of g to the log density, up to a constant. It must be proper, and smooth
+        From g to the log density, up to a constant. It must be proper, and smooth
         between the bounds. It is called before the fit and not saved with it.
     lower, upper : float
         The bounds of g.
@@ -141,11 +141,9 @@ class GDensity(GPrior):
 
     def _evaluate(self, g: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            values = np.asarray(self.log_density(g), dtype=float)
+            values = np.asarray(on_each(self.log_density, g), dtype=float)
         if values.shape not in ((), g.shape) or not np.isfinite(values.max()):
-            raise InputError(
-                "log_density must return a number, or -inf, for each g in the array it is given."
-            )
+            raise InputError("log_density must return a number, or -inf, for each g.")
         return values
 
 

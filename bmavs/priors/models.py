@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bmavs.arguments import number, numbers, positions
+from bmavs.arguments import number, numbers, on_each, positions
 from bmavs.errors import InputError, quoted
 from bmavs.records import Floats, Integers, ModelTable
 
@@ -104,7 +104,7 @@ class SizeDistribution(ModelPrior):
     Parameters
     ----------
     probabilities : sequence of float, or callable
-        Positive weights of the sizes 0 to K, or a function from an array of sizes to them.
+        Positive weights of the sizes 0 to K, or a function from a size to its weight.
         Sizes count the fixed regressors. Zeros at the end cap the size.
 
     Examples
@@ -120,7 +120,7 @@ class SizeDistribution(ModelPrior):
     def tabulate(self, names: pd.Index, fixed: Integers) -> ModelTable:
         given = self.probabilities
         weights = numbers(
-            "probabilities", given(np.arange(len(names) + 1)) if callable(given) else given
+            "probabilities", on_each(given, np.arange(len(names) + 1)) if callable(given) else given
         )
         free = weights[len(fixed) :]
         positive = np.trim_zeros(free, "b")

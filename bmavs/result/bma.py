@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -45,12 +46,14 @@ class BMAResult(LinearPosterior, Plots):
 
     def __getitem__(self, models: slice) -> "BMAResult":
         """``fit[:10]`` stores only the ten best models. Results for the whole posterior stay."""
-        if not isinstance(models, slice) or (models.step or 1) < 0:
+        parts = (models.start, models.stop, models.step) if isinstance(models, slice) else [0.5]
+        whole = all(part is None or isinstance(part, Integral) for part in parts)
+        if not whole or (models.step is not None and models.step < 1):
             raise InputError(
                 f"A fit takes a forward slice, such as fit[:10], not {models!r}. For models by "
                 "rank, from 1, use fit.keep(ranks) or fit.as_zlm(rank)."
             )
-        return BMAResult(selection.keep_models(self._posterior, models), self._seconds)
+        return BMAResult(self._posterior.keeping(models), self._seconds)
 
     __iter__ = None  # or Python would try fit[0], fit[1], ...
 
@@ -210,7 +213,7 @@ class BMAResult(LinearPosterior, Plots):
     def keep(self, ranks: int | Iterable[int]) -> "BMAResult":
         """The fit with only the stored models of these ranks, which count from 1: R's ``x[i]``."""
         places = selection.ranks_to_places(self._posterior, "ranks", ranks)
-        return BMAResult(selection.keep_models(self._posterior, places), self._seconds)
+        return BMAResult(self._posterior.keeping(places), self._seconds)
 
     def pmpmodel(self, model: object = (), exact: bool = True) -> float:
         """The posterior probability of one model, stored or not.

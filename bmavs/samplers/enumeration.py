@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from bmavs.data.design import partial_out
 from bmavs.errors import InputError
 from bmavs.kernels.best import BestModels, new_best_models, regressor_keys
 from bmavs.kernels.enumeration import (
@@ -117,20 +118,12 @@ def _priority_sample(stores: list[BestModels]) -> Sample:
 def _plant(problem: Problem) -> Tree:
     """The root of the tree: the model that holds only the fixed regressors."""
     design, fixed, free = problem.design, problem.prior.fixed, problem.free
-    order, held = np.r_[fixed, free, design.regressors], len(fixed)
-    factor = np.zeros((len(order), len(order)))
-    upper = np.linalg.qr(design.factor[:, order], "r")
-    factor[: len(upper)] = upper * np.where(np.diagonal(upper) < 0, -1, 1)[:, None]
-    triangle = factor[held:, held:].copy()
+    base, held = partial_out(design, fixed, free), len(fixed)
+    triangle = np.zeros((len(free) + 1, len(free) + 1))
+    triangle[: len(base.rest)] = base.rest
     triangle[-1, -1] **= 2
-
-    # The intercept, less the mean of y, is one more linear function of the slopes.
-    offsets = np.append(design.offsets, 0)[order]
-    inverse = np.linalg.inv(factor[:held, :held])
-    loadings = np.vstack([-offsets[:held] @ inverse, inverse])
-    slopes = np.column_stack([loadings @ factor[:held, held:], (loadings**2).sum(axis=1)])
-    slopes[0, :-1] += offsets[held:]
-    slopes[0, -1] += 1e-100  # a positive entry marks the row as included
+    # The intercept comes first, and a positive last entry marks a row as included.
+    slopes = np.roll(np.column_stack([base.slopes, (base.root**2).sum(axis=1) + 1e-100]), 1, axis=0)
 
     lane_size = held + _LANE_HOLDS.sum(axis=0)
     room = min(_walked_columns(problem), problem.max_size - held)

@@ -5,12 +5,12 @@ import os
 import secrets
 import zipfile
 from dataclasses import fields, is_dataclass
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
+from bmavs.arguments import file_path
 from bmavs.errors import InputError
 from bmavs.posterior.fitted import Posterior
 from bmavs.records import (
@@ -52,7 +52,7 @@ _RECORDS = {
 
 def save(path: str | os.PathLike[str], posterior: Posterior, seconds: float) -> None:
     """Write beside the target and then rename, so that the target is whole or untouched."""
-    target, arrays = Path(path).expanduser().resolve(), dict[str, np.ndarray]()
+    target, arrays = file_path(path).resolve(), dict[str, np.ndarray]()
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(
             f"Cannot save to {str(path)!r}. Give a file's name in a folder that exists."
@@ -74,7 +74,7 @@ def save(path: str | os.PathLike[str], posterior: Posterior, seconds: float) -> 
 
 def load(path: str | os.PathLike[str]) -> tuple[Posterior, float]:
     """The posterior and the seconds that it took."""
-    with Path(path).expanduser().open("rb") as file:
+    with file_path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 header = json.loads(archive.read(_HEADER))
@@ -99,7 +99,9 @@ def _write(file: IO[bytes], header: dict[str, Any], arrays: dict[str, np.ndarray
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_HEADER, json.dumps(header))
         for name, array in arrays.items():
-            with archive.open(name, "w", force_zip64=True) as entry:
+            # Floats hardly shrink, and a ZipInfo's default is to store them as they are.
+            target = zipfile.ZipInfo(name) if array.dtype.kind == "f" else name
+            with archive.open(target, "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bmavs.posterior.fitted import Posterior
 from bmavs.records import MOMENTS, GKind, Members
+from bmavs.samplers.settings import thread_count
 
 
 def check_posterior(posterior: Posterior) -> None:
@@ -15,6 +16,7 @@ def check_posterior(posterior: Posterior) -> None:
     g, prior, accuracy = problem.g, problem.prior, run.accuracy
     for record in design, g, prior, run, run.averages, accuracy:
         _check_scalars(record)
+    thread_count(posterior.n_jobs)
     count = design.data.shape[1] - 1
     _require(
         "the data", design.rows > 3 and count > 0 and np.isfinite(design.data.to_numpy(float)).all()
