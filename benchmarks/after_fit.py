@@ -31,7 +31,7 @@ def seconds(call: Callable[[bmavs.BMAResult], object], pickled: bytes) -> float:
     fit, start = pickle.loads(pickled), time.process_time()
     call(fit)
     if plt.get_fignums():
-        plt.savefig(io.BytesIO(), format="png")
+        plt.gcf().savefig(io.BytesIO(), format="png")  # pyplot.savefig would draw it once more
         plt.close("all")
     return time.process_time() - start
 
