@@ -88,3 +88,15 @@ def test_examples_in_the_documentation(page, tmp_path, monkeypatch):
     test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     assert runner.run(test).failed == 0
+
+
+def test_kernels_compile_where_no_cache_can_be_written():
+    code = (
+        "from numba.core import caching\n"
+        "def refuse(self): raise OSError('read-only')\n"
+        "caching._CacheLocator.ensure_cache_path = refuse\n"
+        "import bmavs; print(bmavs.bms(bmavs.datasets.attitude()).pip.idxmax())"
+    )
+    done = python(code)
+    assert done.stdout.strip() == "complaints"
+    assert "NUMBA_CACHE_DIR" in done.stderr

@@ -70,7 +70,9 @@ def _has_names(row: object) -> bool:
 
 
 def _named_columns(frame: pd.DataFrame, names: pd.Index, remedy: str) -> Floats:
-    places, absent = frame.columns.get_indexer_non_unique(names)
+    places, absent = np.full(len(names), -1), np.arange(len(names))
+    if len(frame.columns):  # pandas 2.2 cannot search an empty index
+        places, absent = frame.columns.get_indexer_non_unique(names)
     if len(absent):
         hint = suggestion(names[int(absent[0])], frame.columns.delete(places[places >= 0]))
         raise InputError(f"newdata has no column {quoted(names[absent])}.{hint} {remedy}")
