@@ -1,4 +1,4 @@
-"""R's hexadecimal codes for models, in which the first regressor is the highest bit."""
+"""Models as dense rows, and as R's hexadecimal codes, whose highest bit is the first regressor."""
 
 import re
 
@@ -53,6 +53,11 @@ def hex_codes(members: Members, regressors: int) -> list[str]:
 
 def indicators(members: Members, regressors: int) -> NDArray[np.bool_]:
     """Whether each model (a row) holds each regressor (a column)."""
-    held = np.zeros((len(members), regressors + 1), dtype=bool)
-    np.put_along_axis(held, members, True, axis=1)  # the padding lands in the spare column
-    return held[:, :-1]
+    return scatter(members, members >= 0, regressors)
+
+
+def scatter(regressors: np.ndarray, values: np.ndarray, width: int) -> np.ndarray:
+    """Put each model's values in its regressors' columns, and zeros elsewhere."""
+    dense = np.zeros((len(values), width + 1), values.dtype)
+    np.put_along_axis(dense, regressors, values, axis=1)  # the padding lands in the spare column
+    return dense[:, :-1]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bmavs.errors import abridged
 from bmavs.posterior.fitted import Posterior
-from bmavs.records import INCLUDED, GKind, GTable
+from bmavs.records import GKind, GTable
 
 _MAX_ROWS = 60
 _FORMATS: Any = {
@@ -76,7 +76,7 @@ def _facts(posterior: Posterior) -> dict[str, str]:
             f"{verdict}; largest MCSE {run.accuracy.mcse.max():.4f}, "
             f"largest R-hat {run.accuracy.r_hat.max():.3f}"
         )
-    size = run.averages.moments[INCLUDED, :-1].sum()
+    size = run.averages.pips.sum()
     stored = _counted(len(run.best), "stored model")
     facts["Posterior"] = f"mean size {size:.2f}; {posterior.coverage:.1%} in the {stored}"
     return facts

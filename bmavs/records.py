@@ -47,9 +47,14 @@ class Design:
         return len(self.means) - 1
 
     @property
+    def divisors(self) -> Floats:
+        """What standardises each centred regressor: infinity for a constant, which becomes 0."""
+        return np.where(self.scales[:-1] > 0, self.scales[:-1], np.inf)
+
+    @property
     def offsets(self) -> Floats:
         """The regressors' means on the standardised scale, which carry slopes to the intercept."""
-        return self.means[:-1] / np.where(self.scales[:-1] > 0, self.scales[:-1], np.inf)
+        return self.means[:-1] / self.divisors
 
 
 class GKind(IntEnum):
@@ -138,6 +143,10 @@ class Averages:
     noise: float  # (n - 3) sigma^2
 
     @property
+    def pips(self) -> Floats:
+        return self.moments[INCLUDED, :-1]
+
+    @property
     def shrinkage_sd(self) -> float:
         variance = self.q2 - self.q**2
         return float(np.sqrt(variance)) if variance > 1e-12 * self.q2 else 0.0
@@ -164,7 +173,8 @@ class Sample:
 
     members: Members
     weights: Floats
-    chain_lengths: Integers  # if the models are the thinned draws of chains, one after another
+    # If the models are the thinned draws of chains, one chain after another.
+    chain_lengths: Integers = field(default_factory=lambda: np.empty(0, np.int64))
     complete: bool = False  # they are all the models, with their probabilities
 
 

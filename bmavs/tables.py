@@ -5,12 +5,11 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from bmavs.codes import hex_codes, indicators
+from bmavs.codes import hex_codes, indicators, scatter
 from bmavs.posterior.coefficients import coefficients, units
 from bmavs.posterior.fitted import Posterior
-from bmavs.posterior.joint import scatter
 from bmavs.priors.models import size_distribution
-from bmavs.records import INCLUDED, Design, GKind, Models
+from bmavs.records import Design, GKind, Models
 
 INTERCEPT = "(Intercept)"
 
@@ -45,7 +44,7 @@ def coef_table(
 
 def pip_series(posterior: Posterior) -> pd.Series:
     """See ``BMAResult.pip``."""
-    pips = posterior.run.averages.moments[INCLUDED, :-1]
+    pips = posterior.run.averages.pips
     return pd.Series(pips, index=posterior.design.names, name="PIP", copy=True)
 
 
@@ -87,7 +86,7 @@ def summary_series(posterior: Posterior, seconds: float) -> pd.Series:
         shrinkage += f", Stdev={run.averages.shrinkage_sd:.2g}"
     share_stored = len(run.best) / run.draws if run.enumerated else posterior.coverage
     fields = {
-        "Mean no. regressors": float(run.averages.moments[INCLUDED, :-1].sum()),
+        "Mean no. regressors": float(run.averages.pips.sum()),
         "Draws": run.draws,
         "Burnins": run.burn,
         "Time": seconds,
@@ -95,7 +94,7 @@ def summary_series(posterior: Posterior, seconds: float) -> pd.Series:
         "Modelspace 2^K": int(space) if design.regressors < 63 else f"{space:.1e}",
         "% visited": float(100 * run.visited / space),
         "% Topmodels": 100 * share_stored,
-        "Corr PMP": np.nan if run.enumerated else _pmp_correlation(run.best),
+        "Corr PMP": np.nan if run.enumerated else pmp_correlation(run.best),
         "No. Obs.": design.rows,
         "Model Prior": f"{problem.prior.name} / {problem.prior.mean_size:.6g}",
         "g-Prior": problem.g.label,
@@ -110,7 +109,8 @@ def summary_series(posterior: Posterior, seconds: float) -> pd.Series:
     return pd.Series(fields, dtype=object)
 
 
-def _pmp_correlation(best: Models) -> float:
+def pmp_correlation(best: Models) -> float:
+    """Of the models' visits with their exact probabilities; NaN if either does not vary."""
     if len(best) < 2 or np.ptp(best.shares) == 0 or np.ptp(best.scores) < 1e-9:
         return np.nan
     return float(np.corrcoef(np.exp(best.scores - best.scores[0]), best.shares)[0, 1])

@@ -94,7 +94,7 @@ def convergence(posterior: Posterior, include_legend: bool, ax: object) -> Axes:
     else:
         style = "s--" if marked else "-"
         lines += axes.plot(ranks, table["PMP (MCMC)"], style, color=ORANGE, ms=5, lw=2.5)
-        correlation = tables.summary_series(posterior, 0)["Corr PMP"]
+        correlation = tables.pmp_correlation(posterior.best)
         title = "Model probabilities"
         if not np.isnan(correlation):
             title += f": correlation {correlation:.4f}"

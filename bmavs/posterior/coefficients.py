@@ -49,5 +49,4 @@ def units(design: Design, standardised: bool = False) -> Floats:
     """What turns the engine's slopes and intercept into the data's, or into standard deviations."""
     if standardised:
         return np.append(np.ones(design.regressors), np.sqrt(design.rows - 1))
-    lengths = np.where(design.scales[:-1] > 0, design.scales[:-1], np.inf)
-    return design.scales[-1] / np.append(lengths, 1)
+    return design.scales[-1] / np.append(design.divisors, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bmavs.posterior.calibration import cover_rare_regressors
 from bmavs.posterior.models import ModelFits, average, fit_models
-from bmavs.records import INCLUDED, Averages, Floats, Members, Problem, Sample
+from bmavs.records import Averages, Floats, Members, Problem, Sample
 from bmavs.samplers.merging import distinct_members
 
 
@@ -32,7 +32,7 @@ class Ensemble:
         cls, problem: Problem, members: Members, weights: Floats, threads: int = 1
     ) -> "Ensemble":
         """The posterior that these models make on their own."""
-        sample = Sample(members, weights / weights.sum(), np.empty(0, np.int64), complete=True)
+        sample = Sample(members, weights / weights.sum(), complete=True)
         return cls(problem, lambda: sample, threads)
 
     @cached_property
@@ -42,11 +42,11 @@ class Ensemble:
         if found.complete:
             return found
         first, same = distinct_members(found.members)
-        weights, pips = np.bincount(same, found.weights), self.averages.moments[INCLUDED, :-1]
+        weights, pips = np.bincount(same, found.weights), self.averages.pips
         covered = cover_rare_regressors(
             self.problem, found.members[first], weights / weights.sum(), pips
         )
-        return Sample(*covered, np.empty(0, np.int64))
+        return Sample(*covered)
 
     @cached_property
     def fits(self) -> ModelFits:
@@ -72,5 +72,5 @@ class Ensemble:
         drawn = np.searchsorted(np.cumsum(weights[kept:]), marks) + kept
         places = order[np.append(np.arange(kept), drawn.clip(max=len(order) - 1))]
         shares = np.maximum(weights[:most], levels[kept])
-        sample = Sample(self.sample.members[places], shares, np.empty(0, np.int64))
+        sample = Sample(self.sample.members[places], shares)
         return Ensemble(self.problem, lambda: sample, self.threads, self._averages)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bmavs.codes import scatter
 from bmavs.kernels.scores import posterior_factors
 from bmavs.posterior.calibration import match_variances
 from bmavs.posterior.coefficients import coefficients, units
@@ -55,13 +56,6 @@ def covariance(ensemble: Ensemble) -> Floats:
     if ensemble.sample.complete:
         return total
     return match_variances(total, coefficients(design, ensemble.averages).sd ** 2)
-
-
-def scatter(regressors: np.ndarray, values: Floats, width: int) -> Floats:
-    """Put each model's values in its regressors' columns, and zeros elsewhere."""
-    dense = np.zeros((len(values), width + 1))
-    np.put_along_axis(dense, regressors, values, axis=1)  # the padding lands in the spare column
-    return dense[:, :-1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ def predicted_means(design: Design, averages: Averages, rows: Floats) -> Floats:
 
 
 def _standardised(design: Design, rows: Floats) -> Floats:
-    return (rows - design.means[:-1]) / np.where(design.scales[:-1] > 0, design.scales[:-1], np.inf)
+    return (rows - design.means[:-1]) / design.divisors
 
 
 def _centred_means(design: Design, averages: Averages, rows: Floats) -> Floats:

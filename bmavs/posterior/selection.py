@@ -12,20 +12,21 @@ from bmavs.kernels.swept import SWEEP_TOLERANCE
 from bmavs.posterior.ensemble import Ensemble
 from bmavs.posterior.fitted import Posterior, posterior_over
 from bmavs.posterior.models import fit_models
-from bmavs.records import INCLUDED, Integers, Members, Sample
+from bmavs.records import Integers, Members, Sample
 
 
 def find_model(posterior: Posterior, model: object) -> Members:
     """A model, as one row, from a rank, "best", "median", a hex code, names or a 0/1 vector."""
     names = posterior.design.names
+    code = model if isinstance(model, str) and model not in names else ""  # a name comes first
     if is_number(model):
         held = posterior.best.members[ranks_to_places(posterior, "model", model)[0]]
-    elif isinstance(model, str) and model not in names and model == "best":
+    elif code == "best":
         held = posterior.best.members[posterior.best.scores.argmax()]
-    elif isinstance(model, str) and model not in names and model == "median":
-        held = np.flatnonzero(posterior.run.averages.moments[INCLUDED, :-1] > 0.5)
-    elif isinstance(model, str) and model not in names and re.fullmatch("[0-9a-fA-F]+", model):
-        held = np.flatnonzero(hex2bin(model, len(names)))
+    elif code == "median":
+        held = np.flatnonzero(posterior.run.averages.pips > 0.5)
+    elif re.fullmatch("[0-9a-fA-F]+", code):
+        held = np.flatnonzero(hex2bin(code, len(names)))
     else:
         held = model_members("model", model, names)
     return np.sort(held[held >= 0]).astype(np.int32)[None]
@@ -75,7 +76,7 @@ def model_probability(posterior: Posterior, model: object, exact: bool) -> float
     if run.sample and run.sample.complete:
         return _weight_of(members, run.sample)
     if not (exact or run.enumerated):
-        stored = Sample(run.best.members, run.best.shares, np.empty(0, np.int64))
+        stored = Sample(run.best.members, run.best.shares)
         return _weight_of(members, stored) or _weight_of(members, run.sample or stored)
     if np.isnan(run.log_mass):
         raise InputError("This needs stored models, and the fit has none. Fit with nmodel > 0.")

@@ -66,8 +66,8 @@ def enumerate_models(
 
     def new_workspace() -> _Workspace:
         walk = new_walk(tree, min(undecided, tree.max_size) + 1)
-        stores = (new_best_models(count, problem.max_size) for count in (capacity, drawn))
-        return walk, new_scoring(problem), next(stores), next(stores)
+        best = new_best_models(capacity, problem.max_size)
+        return walk, new_scoring(problem), best, new_best_models(drawn, problem.max_size)
 
     def run(piece: tuple[Integers, float], workspace: _Workspace) -> tuple[Sums, float]:
         (choices, piece_cost), sums = piece, new_sums(tree)
@@ -112,7 +112,7 @@ def _priority_sample(stores: list[BestModels]) -> Sample:
     threshold, models = -np.inf if complete else models.scores[-1], models[:SAMPLE_SIZE]
     log_weights = np.maximum(models.scores + np.log(models.shares / CHANCE_SCALE), threshold)
     weights = np.exp(log_weights - log_weights.max())
-    return Sample(models.members, weights / weights.sum(), np.empty(0, np.int64), complete)
+    return Sample(models.members, weights / weights.sum(), complete=complete)
 
 
 def _plant(problem: Problem) -> Tree:

@@ -44,9 +44,9 @@ def distinct_members(members: Members) -> tuple[Integers, Integers]:
     """Where each distinct model first stands, and which of those each model is."""
     # A random 64-bit key for each model is much quicker to sort than its row.
     keys = np.append(regressor_keys(members.max(initial=0) + 1), 0)[members]
-    return np.unique(np.bitwise_xor.reduce(keys, axis=1), return_index=True, return_inverse=True)[
-        1:
-    ]
+    model_keys = np.bitwise_xor.reduce(keys, axis=1)
+    _, first, same = np.unique(model_keys, return_index=True, return_inverse=True)
+    return first, same
 
 
 def estimate_log_mass(best: Models) -> float:

@@ -40,7 +40,7 @@ def pool_runs(runs: Sequence[Run]) -> Run:
         method=" + ".join(dict.fromkeys(run.method for run in runs)),
         averages=averages,
         best=best,
-        accuracy=accuracy_of(moments[INCLUDED, :-1], variance, halves, tol),
+        accuracy=accuracy_of(averages.pips, variance, halves, tol),
         log_mass=estimate_log_mass(best),
         sample=Sample(
             stack_members([sample.members for sample in samples]),
